@@ -1,0 +1,72 @@
+//! Copying operands into the order in which the tile reads them.
+
+use bytemuck::Pod;
+
+use super::operand::{Layout, Rhs};
+use super::tile;
+use crate::buffer::Buffer;
+use crate::isa::{Isa, dispatch};
+use crate::simd::Real;
+use crate::view::{MatMut, MatRef};
+
+/// A right operand laid out once for many products, on the instruction set that packed it.
+#[derive(Clone)]
+pub struct Packed<E: Pod> {
+    data: Buffer<E>,
+    depth: usize,
+    cols: usize,
+    width: usize,
+}
+
+impl<E: Pod> Packed<E> {
+    #[inline(always)]
+    pub(super) fn new(matrix: MatRef<'_, E>, width: usize) -> Self {
+        let (depth, cols) = (matrix.rows(), matrix.cols());
+        let mut data = Buffer::scratch(depth * cols.next_multiple_of(width));
+        let (whole, last) = data.split_at_mut(depth * (cols / width * width));
+        if matrix.has_contiguous_rows() {
+            // Row by row, so that the source is read in one stream.
+            for k in 0..depth {
+                for (panel, values) in matrix.row(k).chunks_exact(width).enumerate() {
+                    whole[(panel * depth + k) * width..][..width].copy_from_slice(values);
+                }
+            }
+        } else {
+            for start in (0..cols / width).map(|panel| panel * width) {
+                MatMut::new(&mut whole[start * depth..][..width * depth], depth, width)
+                    .copy_from(matrix.block(.., start..start + width));
+            }
+        }
+        if !last.is_empty() {
+            bytemuck::fill_zeroes(last);
+            let rest = matrix.block(.., cols / width * width..);
+            MatMut::new(last, depth, width).block(.., ..rest.cols()).copy_from(rest);
+        }
+        Self { data, depth, cols, width }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.depth
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.cols
+    }
+}
+
+impl<'a, E: Pod> From<&'a Packed<E>> for Rhs<'a, E> {
+    fn from(&Packed { ref data, depth, cols, width }: &'a Packed<E>) -> Self {
+        Self(Layout::Panels { data, depth, cols, width })
+    }
+}
+
+impl Isa {
+    /// Packs a constant right operand, such as a layer's weights.
+    pub fn pack<T: Real>(self, matrix: MatRef<'_, T>) -> Packed<T> {
+        // `matrixmultiply` packs for itself, and takes the matrix as one panel.
+        let whole = matrix.cols().max(1);
+        dispatch!(self, simd => Packed::new(matrix, tile::float_width::<_, T>(simd).unwrap_or(whole)))
+    }
+}

@@ -1,0 +1,218 @@
+//! The innermost step: up to six rows of `C`, held in registers for the whole inner dimension.
+//!
+//! With 4 vectors a row, each step loads 4 vectors of `B` and broadcasts 6 elements of `A` for 24
+//! multiply-adds, which leaves the load ports slack on every processor that we run on.
+
+// Indexing with constant bounds is what lets the compiler unroll these loops into registers.
+#![allow(clippy::needless_range_loop)]
+
+use std::slice;
+
+use bytemuck::Pod;
+
+use super::Epilogue;
+use super::operand::Lhs;
+use crate::activation::Activation;
+use crate::simd::{Real, Simd, Vector};
+use crate::view::{MatMut, MatRef};
+
+pub(super) const ROWS: usize = 6;
+
+type Lanes<S, E> = <<E as Element>::Output as Real>::Vector<S>;
+
+/// What a product multiplies.
+pub(super) trait Element: Pod {
+    type Output: Real;
+    /// A register of elements, or of their running sums.
+    type Register<S: Simd>: Copy;
+    /// Whether the inner dimension may be summed in parts.
+    const SPLITS: bool;
+
+    fn splat<S: Simd>(simd: S, value: Self) -> Self::Register<S>;
+    fn load<S: Simd>(simd: S, values: &[Self]) -> Self::Register<S>;
+    fn mul_add<S: Simd>(
+        a: Self::Register<S>,
+        b: Self::Register<S>,
+        sum: Self::Register<S>,
+    ) -> Self::Register<S>;
+    fn output<S: Simd>(sum: Self::Register<S>) -> Lanes<S, Self>;
+}
+
+impl<T: Real> Element for T {
+    type Output = T;
+    type Register<S: Simd> = T::Vector<S>;
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn splat<S: Simd>(simd: S, value: T) -> T::Vector<S> {
+        Vector::splat(simd, value)
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(simd: S, values: &[T]) -> T::Vector<S> {
+        Vector::load(simd, values)
+    }
+
+    #[inline(always)]
+    fn mul_add<S: Simd>(a: T::Vector<S>, b: T::Vector<S>, sum: T::Vector<S>) -> T::Vector<S> {
+        a.mul_add(b, sum)
+    }
+
+    #[inline(always)]
+    fn output<S: Simd>(sum: T::Vector<S>) -> T::Vector<S> {
+        sum
+    }
+}
+
+#[inline(always)]
+pub(super) fn lanes<S: Simd, T: Real>() -> usize {
+    T::Vector::<S>::LANES
+}
+
+/// Columns in a full tile, and so in a packed panel.
+#[inline(always)]
+pub(super) fn width<S: Simd, T: Real>(_: S) -> usize {
+    S::TILE_VECTORS * lanes::<S, T>()
+}
+
+/// [`width`], if floating-point products use the tile.
+#[inline(always)]
+pub(super) fn float_width<S: Simd, T: Real>(simd: S) -> Option<usize> {
+    S::TILED.then_some(width::<S, T>(simd))
+}
+
+/// A product no larger than the registers. `b` is padded to whole vectors.
+pub(super) struct Tile<'a, E: Element> {
+    pub(super) a: Lhs<'a, E>,
+    pub(super) b: MatRef<'a, E>,
+    pub(super) c: MatMut<'a, E::Output>,
+    pub(super) epilogue: Epilogue<'a, E::Output>,
+}
+
+impl<E: Element> Tile<'_, E> {
+    #[inline(always)]
+    pub(super) fn run<S: Simd>(self, simd: S) {
+        match self.c.rows() {
+            ROWS => self.with_rows::<S, ROWS>(simd),
+            // An edge is done two rows at a time, which keeps the number of compiled tiles small.
+            rows => {
+                let Self { a, b, mut c, epilogue } = self;
+                for top in (0..rows).step_by(2) {
+                    let (rows, cols) = (top..rows.min(top + 2), 0..c.cols());
+                    let (a, epilogue) = (a.with_rows(rows.clone()), epilogue.block(rows.clone(), cols));
+                    Tile { a, b, c: c.block(rows, ..), epilogue }.with_rows::<S, 2>(simd);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn with_rows<S: Simd, const R: usize>(self, simd: S) {
+        match self.c.cols().div_ceil(lanes::<S, E::Output>()) {
+            0 => {}
+            1 => self.compute::<S, R, 1>(simd),
+            3 if S::TILE_VECTORS == 4 => self.compute::<S, R, 3>(simd),
+            4 if S::TILE_VECTORS == 4 => self.compute::<S, R, 4>(simd),
+            _ => self.compute::<S, R, 2>(simd),
+        }
+    }
+
+    /// `R` rows of `V` vectors. Where `c` has fewer rows, its last is computed twice and stored once.
+    #[inline(always)]
+    fn compute<S: Simd, const R: usize, const V: usize>(self, simd: S) {
+        let Self { a, b, mut c, epilogue } = self;
+        let lanes = lanes::<S, E::Output>();
+        let (rows, cols) = (if R == ROWS { R } else { c.rows() }, c.cols());
+        assert!(a.rows() == rows && c.rows() == rows && (1..=R).contains(&rows) && a.depth() == b.rows());
+        assert!(b.col_stride == 1 && b.cols() >= V * lanes && cols.div_ceil(lanes) == V);
+
+        if epilogue.accumulate {
+            for i in 0..rows {
+                for j in 0..V {
+                    simd.prefetch(&c[(i, j * lanes)]);
+                }
+            }
+        }
+        let mut sums = [[E::splat(simd, E::zeroed()); V]; R];
+        let mut b_row = b.ptr;
+        for tap in 0..a.taps {
+            let mut a_col = a.matrix.ptr.wrapping_add(tap * a.dilation * a.matrix.row_stride);
+            for _ in 0..a.matrix.cols() {
+                let mut b_vectors = sums[0];
+                for j in 0..V {
+                    // SAFETY: `b` has a row for each column of each tap, and `V` whole vectors in it.
+                    b_vectors[j] =
+                        E::load(simd, unsafe { slice::from_raw_parts(b_row.add(j * lanes), lanes) });
+                }
+                for i in 0..R {
+                    // SAFETY: each tap of `a` has `rows` rows.
+                    let element =
+                        E::splat(simd, unsafe { *a_col.add(i.min(rows - 1) * a.matrix.row_stride) });
+                    for j in 0..V {
+                        sums[i][j] = E::mul_add::<S>(element, b_vectors[j], sums[i][j]);
+                    }
+                }
+                a_col = a_col.wrapping_add(a.matrix.col_stride);
+                b_row = b_row.wrapping_add(b.row_stride);
+            }
+        }
+
+        let zero = Lanes::<S, E>::splat(simd, E::Output::ZERO);
+        let mut bias = [zero; V];
+        if let Some(values) = epilogue.bias {
+            for j in 0..V {
+                bias[j] = Vector::load(simd, &values[..cols][j * lanes..]);
+            }
+        }
+        let scale = Vector::splat(simd, epilogue.scale);
+        let mut values = [[zero; V]; R];
+        for i in 0..R {
+            for j in 0..V {
+                values[i][j] = E::output::<S>(sums[i][j]).mul_add(scale, bias[j]);
+            }
+        }
+        if epilogue.accumulate {
+            add::<S, E::Output, R, V>(simd, &mut values, c.view(), rows, cols);
+        }
+        if let Some(residual) = epilogue.residual {
+            add::<S, E::Output, R, V>(simd, &mut values, residual, rows, cols);
+        }
+        if epilogue.activation == Activation::Relu {
+            for i in 0..R {
+                for j in 0..V {
+                    values[i][j] = zero.max(values[i][j]);
+                }
+            }
+        }
+        for i in 0..R {
+            if i < rows {
+                let row = c.row_mut(i);
+                for j in 0..V {
+                    values[i][j].store(&mut row[span::<V>(j, lanes, cols)]);
+                }
+            }
+        }
+    }
+}
+
+/// The columns of vector `j`. Only the last can be short, and saying so spares the others a mask.
+#[inline(always)]
+fn span<const V: usize>(j: usize, lanes: usize, cols: usize) -> std::ops::Range<usize> {
+    j * lanes..if j + 1 < V { (j + 1) * lanes } else { cols }
+}
+
+#[inline(always)]
+fn add<S: Simd, T: Real, const R: usize, const V: usize>(
+    simd: S,
+    values: &mut [[T::Vector<S>; V]; R],
+    term: MatRef<'_, T>,
+    rows: usize,
+    cols: usize,
+) {
+    for i in 0..R {
+        let row = &term.row(i.min(rows - 1))[..cols];
+        for j in 0..V {
+            values[i][j] = values[i][j] + Vector::load(simd, &row[span::<V>(j, lanes::<S, T>(), cols)]);
+        }
+    }
+}

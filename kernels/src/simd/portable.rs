@@ -1,0 +1,111 @@
+//! Vectors as plain arrays, which the compiler maps to whatever the target always has.
+
+use std::array::from_fn;
+use std::ops::{Add, Div, Mul, Sub};
+
+use super::{Real, Simd, Vector, VectorF32};
+
+#[derive(Clone, Copy)]
+pub struct Portable;
+
+impl Simd for Portable {
+    type F32 = Lanes<f32>;
+    type F64 = Lanes<f64>;
+    const TILE_VECTORS: usize = 2;
+    const TILED: bool = false;
+
+    #[inline(always)]
+    fn enter<R>(self, body: impl FnOnce() -> R) -> R {
+        body()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Lanes<T>([T; 4]);
+
+impl<T: Real> Lanes<T> {
+    #[inline(always)]
+    fn zip(self, other: Self, combine: impl Fn(T, T) -> T) -> Self {
+        Self(from_fn(|i| combine(self.0[i], other.0[i])))
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<T: Real> $operator for Lanes<T> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self.zip(other, T::$method)
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul, Div div);
+
+impl<T: Real> Vector for Lanes<T> {
+    type Scalar = T;
+    type Token = Portable;
+    const LANES: usize = 4;
+
+    #[inline(always)]
+    fn splat(_: Portable, value: T) -> Self {
+        Self([value; 4])
+    }
+
+    #[inline(always)]
+    fn load(_: Portable, values: &[T]) -> Self {
+        Self(from_fn(|i| values.get(i).copied().unwrap_or(T::ZERO)))
+    }
+
+    #[inline(always)]
+    fn store(self, values: &mut [T]) {
+        values.iter_mut().zip(self.0).for_each(|(value, lane)| *value = lane);
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        self * factor + term
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        self.zip(other, |a, b| if a > b { a } else { b })
+    }
+
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        self.zip(other, |a, b| if a < b { a } else { b })
+    }
+}
+
+/// Adding this to a small number leaves no bits for its fraction, and its integer part in the low bits.
+const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+
+impl VectorF32 for Lanes<f32> {
+    #[inline(always)]
+    fn abs(self) -> Self {
+        Self(self.0.map(f32::abs))
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        Self(self.0.map(f32::sqrt))
+    }
+
+    #[inline(always)]
+    fn round(self) -> Self {
+        Self(self.0.map(|x| x + ROUNDER - ROUNDER))
+    }
+
+    #[inline(always)]
+    fn scale(self, exponent: Self) -> Self {
+        self.zip(exponent, |x, n| x * f32::from_bits((n + (ROUNDER + 127.0)).to_bits() << 23))
+    }
+
+    #[inline(always)]
+    fn zero_where_less(self, a: Self, b: Self) -> Self {
+        Self(from_fn(|i| if a.0[i] < b.0[i] { 0.0 } else { self.0[i] }))
+    }
+}
