@@ -1,0 +1,64 @@
+//! The `protlens` command. Each subcommand's file parses its arguments, calls the library and prints.
+
+#![forbid(unsafe_code)]
+
+mod console;
+mod signal;
+
+use std::io::ErrorKind;
+use std::num::NonZeroU16;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use console::Console;
+use protlens::kernels::Isa;
+use protlens::random::DEFAULT_SEED;
+use protlens::{Error, Result};
+
+/// Protein sequences to predictions, with the residues that drove them
+#[derive(Parser)]
+#[command(version, after_help = "Example:\n  protlens signal predict proteome.faa -o signals.tsv")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use [default: the cores that this job was given]
+    #[arg(short, long, global = true, value_name = "N", help_heading = "Common options")]
+    threads: Option<NonZeroU16>,
+    /// Print only warnings and errors
+    #[arg(short, long, global = true, help_heading = "Common options")]
+    quiet: bool,
+    /// Seed for everything random
+    #[arg(long, global = true, default_value_t = DEFAULT_SEED, help_heading = "Common options")]
+    seed: u64,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find signal peptides, and train and score the models that do
+    #[command(subcommand)]
+    Signal(signal::Command),
+}
+
+fn run(cli: Cli) -> Result<()> {
+    Isa::from_env().map_err(Error::invalid)?;
+    // This thread joins the pool, so that short parallel steps need not wake it.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, |n| n.get().into()));
+    pool.use_current_thread().build_global().map_err(Error::invalid)?;
+    let console = Console::new(cli.quiet);
+    match cli.command {
+        Command::Signal(command) => command.run(cli.seed, &console),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if matches!(error.root(), Error::Io(cause) if cause.kind() == ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            console::say(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! FASTA.
+
+use std::collections::VecDeque;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use needletail::FastxReader;
+use needletail::parser::FastaReader;
+
+use super::{InFile, input_name, text};
+use crate::protein::{Protein, Sequence, not_a_residue};
+use crate::{Error, Result};
+
+/// A record longer than this is refused. The longest known protein has about 45,000 residues.
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
+/// A file is refused as DNA or RNA if most of this many opening records are.
+const SAMPLED_RECORDS: usize = 20;
+
+/// One record, as it stands in the file.
+pub(super) struct RawRecord<'a> {
+    pub(super) header: &'a str,
+    pub(super) body: &'a [u8],
+    /// The line of its header, counted from 1.
+    pub(super) line: u64,
+}
+
+/// The records of one file, whatever their bodies hold.
+pub(super) struct Records {
+    path: PathBuf,
+    parser: Box<dyn FastxReader>,
+    /// Bytes read since the last record ended.
+    pending: Arc<AtomicUsize>,
+}
+
+impl Records {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let pending = Arc::new(AtomicUsize::new(0));
+        // The parser wants a `>` first and a line after every header. A made-up first record gathers whatever
+        // stands before the real one, and two closing line ends complete a last header.
+        let text = b">\n".chain(text::open(path)?).chain(&b"\n\n"[..]);
+        let parser = Box::new(FastaReader::new(Limited { text, pending: Arc::clone(&pending) }));
+        let mut records = Self { path: path.into(), parser, pending };
+        let preamble = records.next(|record| Ok(record.body.trim_ascii().first().copied()));
+        let problem = match preamble.transpose()?.flatten() {
+            None => return Ok(records),
+            Some(b'@') => "this is FASTQ; protein FASTA is needed",
+            Some(_) => "not FASTA: the first line that is not blank must start with '>'",
+        };
+        Err(Error::invalid(problem)).in_file(path)
+    }
+
+    /// Hands the next record to `read`, whose errors gain the file's name.
+    pub(super) fn next<T>(&mut self, read: impl FnOnce(RawRecord<'_>) -> Result<T>) -> Option<Result<T>> {
+        let result = self.parser.next()?.map_err(|error| Error::invalid(error.msg)).and_then(|record| {
+            let (header, line) = (String::from_utf8_lossy(record.id()), record.start_line_number() - 1);
+            if header.trim().contains('\r') {
+                let cause =
+                    "lines end in a bare carriage return; save the file with Unix or Windows line ends";
+                return Err(Error::invalid(cause).at(format!("line {line}")));
+            }
+            read(RawRecord { header: header.trim(), body: record.raw_seq(), line })
+        });
+        self.pending.store(0, Relaxed);
+        Some(result.in_file(&self.path))
+    }
+}
+
+/// Stops the parser before it has buffered a whole chromosome.
+struct Limited<R> {
+    text: R,
+    pending: Arc<AtomicUsize>,
+}
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(buffer)?;
+        // The parser doubles its buffer and fills it, so it may read as much again past a record's end.
+        if self.pending.fetch_add(count, Relaxed) > 2 * MAX_RECORD_BYTES {
+            return Err(io::Error::other(too_long()));
+        }
+        Ok(count)
+    }
+}
+
+fn too_long() -> Error {
+    Error::invalid(format!(
+        "a record is over {} MB, which no protein is; protein FASTA is needed",
+        MAX_RECORD_BYTES >> 20
+    ))
+}
+
+/// Reads the proteins of one or more files, one at a time. It ends after its first error.
+///
+/// A record with an empty header gets the id `unnamed_N`, where `N` counts records from 1.
+pub struct Reader {
+    paths: VecDeque<PathBuf>,
+    current: Option<Records>,
+    ahead: VecDeque<Protein>,
+    count: usize,
+}
+
+impl Reader {
+    /// Reads `paths` in order.
+    ///
+    /// # Errors
+    /// If one does not exist, so that a slip in the last name does not cost the whole run.
+    pub fn open(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<Self> {
+        let paths: VecDeque<PathBuf> = paths.into_iter().map(Into::into).collect();
+        for path in paths.iter().filter(|path| !super::is_standard(path)) {
+            path.metadata().in_file(path)?;
+        }
+        Ok(Self { paths, current: None, ahead: VecDeque::new(), count: 0 })
+    }
+
+    fn read(&mut self) -> Result<Option<Protein>> {
+        loop {
+            if let Some(protein) = self.ahead.pop_front() {
+                return Ok(Some(protein));
+            }
+            if let Some(protein) = self.read_current()? {
+                return Ok(Some(protein));
+            }
+            let Some(path) = self.paths.pop_front() else { return Ok(None) };
+            self.current = Some(Records::open(&path)?);
+            self.ahead =
+                (0..SAMPLED_RECORDS).map_while(|_| self.read_current().transpose()).collect::<Result<_>>()?;
+            let nucleotides = self.ahead.iter().filter(|protein| protein.sequence.looks_like_nucleotides());
+            if 2 * nucleotides.count() > self.ahead.len() {
+                let cause = "this is DNA or RNA; translate it first, with a gene finder such as Prodigal";
+                return Err(Error::invalid(cause).at(input_name(&path)));
+            }
+        }
+    }
+
+    fn read_current(&mut self) -> Result<Option<Protein>> {
+        let Some(records) = &mut self.current else { return Ok(None) };
+        let parse = |record: RawRecord<'_>| {
+            self.count += 1;
+            protein(&record, self.count)
+        };
+        records.next(parse).transpose()
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Protein>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().inspect_err(|_| (self.paths, self.current, self.ahead) = Default::default()).transpose()
+    }
+}
+
+fn protein(record: &RawRecord<'_>, number: usize) -> Result<Protein> {
+    let RawRecord { header, body, line } = *record;
+    let (id, description) = header.split_once(char::is_whitespace).unwrap_or((header, ""));
+    let id = if id.is_empty() { format!("unnamed_{number}") } else { id.into() };
+    if body.len() > MAX_RECORD_BYTES {
+        return Err(too_long().at(format!("line {line}")));
+    }
+    let sequence = Sequence::from_bytes(body).map_err(|offset| {
+        let line = line + 1 + body[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64;
+        not_a_residue(&body[offset..]).at(format!("line {line} (record {id})"))
+    })?;
+    Ok(Protein { id, description: description.trim_start().into(), sequence })
+}
+
+/// Writes `residues` under the header of `protein`, sixty to a line.
+///
+/// # Errors
+/// Those of `out`.
+pub fn write(out: &mut impl Write, protein: &Protein, residues: &[u8]) -> io::Result<()> {
+    let space = if protein.description.is_empty() { "" } else { " " };
+    writeln!(out, ">{}{space}{}", protein.id, protein.description)?;
+    residues.chunks(60).try_for_each(|line| out.write_all(line).and_then(|()| out.write_all(b"\n")))
+}

@@ -1,0 +1,40 @@
+//! Files: one module for each format.
+//!
+//! Model files need the `models` feature, and everything else `files`. An input path of `-` is standard
+//! input. Text may be gzipped, and may start with a byte-order mark.
+
+#[cfg(feature = "files")]
+pub mod fasta;
+mod model_file;
+mod output;
+pub mod signal;
+#[cfg(feature = "files")]
+pub mod table;
+#[cfg(feature = "files")]
+mod text;
+
+use std::path::Path;
+
+pub use output::{Output, check_outputs, format_extension};
+
+use crate::{Error, Result};
+
+/// Whether `path` stands for standard input or output.
+fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// Adds a file's name to an error.
+trait InFile<T> {
+    fn in_file(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> InFile<T> for Result<T, E> {
+    fn in_file(self, path: &Path) -> Result<T> {
+        self.map_err(|error| error.into().at(input_name(path)))
+    }
+}
+
+fn input_name(path: &Path) -> String {
+    if is_standard(path) { "standard input".into() } else { path.display().to_string() }
+}

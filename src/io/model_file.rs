@@ -1,0 +1,81 @@
+//! Model files: one safetensors file, whose `protlens` metadata entry is JSON that holds the format's
+//! version, the kind of model and its settings.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+use safetensors::{Dtype, SafeTensors};
+use serde::{Deserialize, Serialize};
+
+use super::{InFile, Output};
+use crate::error::ensure;
+use crate::tensor::{NamedTensors, Parts, Tensor};
+use crate::{Error, Result};
+
+/// The newest format that this version reads, and the one that it writes.
+const FORMAT: u32 = 1;
+/// One entry, because safetensors writes several in a random order.
+const KEY: &str = "protlens";
+
+#[derive(Serialize, Deserialize)]
+struct Header<S> {
+    format: u32,
+    kind: String,
+    settings: S,
+}
+
+pub(super) fn save<M: Parts>(model: &M, mut output: Output) -> Result<()> {
+    let (settings, tensors) = model.to_parts();
+    let header = serde_json::to_string(&Header { format: FORMAT, kind: M::KIND.into(), settings });
+    let metadata = HashMap::from([(KEY.to_string(), header.map_err(Error::invalid)?)]);
+    output.write_all(&safetensors::serialize(tensors.iter(), Some(metadata)).map_err(Error::invalid)?)?;
+    output.finish()
+}
+
+impl safetensors::View for &Tensor {
+    fn dtype(&self) -> Dtype {
+        Dtype::F32
+    }
+
+    fn shape(&self) -> &[usize] {
+        Tensor::shape(self)
+    }
+
+    fn data(&self) -> Cow<'_, [u8]> {
+        self.iter().flat_map(|value| value.to_le_bytes()).collect()
+    }
+
+    fn data_len(&self) -> usize {
+        size_of_val::<[f32]>(self)
+    }
+}
+
+pub(super) fn load<M: Parts>(path: &Path) -> Result<M> {
+    parse(&std::fs::read(path).in_file(path)?).in_file(path)
+}
+
+pub(super) fn parse<M: Parts>(bytes: &[u8]) -> Result<M> {
+    let damaged = |cause: &dyn std::fmt::Display| {
+        Error::invalid(format!("not a protlens model file, or a damaged one ({cause})"))
+    };
+    let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(|e| damaged(&e))?;
+    let header = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
+    let header = header.ok_or_else(|| damaged(&"it has no protlens metadata"))?;
+    let Header::<serde_json::Value> { format, kind, settings } =
+        serde_json::from_str(header).map_err(|e| damaged(&e))?;
+    ensure!(
+        format <= FORMAT,
+        "model format {format} is newer than this protlens reads ({FORMAT}); upgrade protlens"
+    );
+    ensure!(kind == M::KIND, "this is a {kind} model, but a {} model is needed", M::KIND);
+
+    let mut tensors = NamedTensors::default();
+    for (name, view) in SafeTensors::deserialize(bytes).map_err(|e| damaged(&e))?.iter() {
+        ensure!(view.dtype() == Dtype::F32, "tensor {name} is not f32");
+        let values = view.data().as_chunks().0;
+        tensors.insert(name, Tensor::from_fn(view.shape(), |i| f32::from_le_bytes(values[i])));
+    }
+    M::from_parts(serde_json::from_value(settings).map_err(|e| damaged(&e))?, tensors)
+}

@@ -1,0 +1,169 @@
+//! Outputs that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tempfile::TempPath;
+
+use super::{InFile, is_standard};
+use crate::error::ensure;
+use crate::{Error, Result};
+
+/// A file that takes its name only at [`Output::finish`]. Until then an older file of that name is
+/// untouched, and dropping the output leaves nothing behind.
+///
+/// `-` is standard output. It, pipes and devices are written as the bytes come. A file whose name ends in
+/// `.gz` is gzipped.
+pub struct Output {
+    name: String,
+    sink: Sink,
+}
+
+enum Sink {
+    Stream(BufWriter<Box<dyn Write + Send>>),
+    File(BufWriter<File>, Draft),
+    Gzip(Box<GzEncoder<File>>, Draft),
+}
+
+/// A hidden file beside its target. It is deleted when dropped.
+pub(super) struct Draft {
+    path: TempPath,
+    target: PathBuf,
+}
+
+impl Draft {
+    pub(super) fn create(target: &Path) -> io::Result<(File, Self)> {
+        let target = resolve(target)?;
+        let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
+        let folder = target.parent().unwrap_or(Path::new("."));
+        let (file, path) =
+            tempfile::Builder::new().prefix(".protlens-").make_in(folder, create)?.into_parts();
+        if let Ok(old) = fs::metadata(&target) {
+            file.set_permissions(old.permissions())?;
+        }
+        Ok((file, Self { path, target }))
+    }
+
+    /// Gives it the target's name. Its bytes must be on the disk by now.
+    pub(super) fn publish(self) -> Result<()> {
+        self.path.persist(&self.target).map_err(|failure| failure.error).in_file(&self.target)
+    }
+}
+
+impl Output {
+    /// Starts writing to `path`.
+    ///
+    /// # Errors
+    /// If it is a folder, or its folder is missing or cannot be written.
+    pub fn create(path: &Path) -> Result<Self> {
+        if is_standard(path) {
+            let sink = Sink::Stream(BufWriter::new(Box::new(io::stdout())));
+            return Ok(Self { name: "standard output".into(), sink });
+        }
+        Ok(Self { name: path.display().to_string(), sink: Sink::open(path).in_file(path)? })
+    }
+
+    /// Gives the file its name.
+    ///
+    /// # Errors
+    /// If the last bytes cannot be written.
+    pub fn finish(self) -> Result<()> {
+        Self::finish_all([self])
+    }
+
+    /// Writes out every one of `outputs`, and only then gives them their names.
+    ///
+    /// # Errors
+    /// If the last bytes of any cannot be written.
+    pub fn finish_all(outputs: impl IntoIterator<Item = Self>) -> Result<()> {
+        let close = |Self { name, sink }| sink.close().map_err(|error| Error::Io(error).at(name));
+        let drafts = outputs.into_iter().map(close).collect::<Result<Vec<_>>>()?;
+        drafts.into_iter().flatten().try_for_each(Draft::publish)
+    }
+
+    fn named<T>(&mut self, action: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
+        let result = match &mut self.sink {
+            Sink::Stream(stream) => action(stream),
+            Sink::File(file, _) => action(file),
+            Sink::Gzip(encoder, _) => action(encoder),
+        };
+        result.map_err(|error| io::Error::new(error.kind(), Error::Io(error).at(&self.name)))
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.named(|sink| sink.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.named(|sink| sink.flush())
+    }
+}
+
+impl Sink {
+    fn open(path: &Path) -> io::Result<Self> {
+        // `/dev/stdout` leads to a plain file when the shell redirects it, and must not replace that file.
+        let in_dev = path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd");
+        if fs::metadata(path).is_ok_and(|old| in_dev || !old.is_file()) {
+            return Ok(Self::Stream(BufWriter::new(Box::new(File::options().append(true).open(path)?))));
+        }
+        let (file, draft) = Draft::create(path)?;
+        Ok(if path.extension().is_some_and(|extension| extension == "gz") {
+            Self::Gzip(Box::new(GzEncoder::new(file, Compression::fast())), draft)
+        } else {
+            Self::File(BufWriter::with_capacity(1 << 16, file), draft)
+        })
+    }
+
+    fn close(self) -> io::Result<Option<Draft>> {
+        let (file, draft) = match self {
+            Self::Stream(mut stream) => return stream.flush().map(|()| None),
+            Self::File(file, draft) => (file.into_inner()?, draft),
+            Self::Gzip(encoder, draft) => (encoder.finish()?, draft),
+        };
+        file.sync_data().map(|()| Some(draft))
+    }
+}
+
+/// The extension that names a file's format, in lower case: `tsv` for `calls.tsv` and for `calls.TSV.gz`.
+pub fn format_extension(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension).into()
+}
+
+/// The absolute path of a file that need not exist yet, with links followed.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|error| {
+        let path = std::path::absolute(path)?;
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Err(error) };
+        Ok(fs::canonicalize(folder)?.join(name))
+    })
+}
+
+/// Refuses a run that would write over one of its `inputs`, or write two `outputs` to one place.
+///
+/// # Errors
+/// Names the path.
+pub fn check_outputs<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let inputs: Vec<PathBuf> =
+        inputs.into_iter().filter(|path| path.is_file()).flat_map(|path| resolve(path)).collect();
+    let mut seen = Vec::new();
+    for output in outputs {
+        let place = if is_standard(output) { output.clone() } else { resolve(output).in_file(output)? };
+        let name = output.display();
+        ensure!(!inputs.contains(&place), "{name} is also an input; choose another name for the output");
+        ensure!(
+            place == Path::new("/dev/null") || !seen.contains(&place),
+            "two outputs are both {name}; give each its own file"
+        );
+        seen.push(place);
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! A trained network, ready to predict and to explain.
+
+use std::ops::Index;
+use std::rc::Rc;
+
+use protlens_kernels::Packed;
+
+use super::layer::Reweighed;
+use super::network::{Input, Network, Node};
+use crate::relevance::{Leak, Rule};
+use crate::tensor::Tensor;
+
+/// A network with its weights packed for inference.
+pub struct Frozen {
+    network: Network,
+    weights: Vec<Tensor>,
+    packed: Vec<Option<Packed<f32>>>,
+}
+
+/// Every layer's output for one input. Index it with a [`Node`].
+pub struct Activations<'a> {
+    input: Input<'a>,
+    nodes: Vec<Rc<Tensor>>,
+}
+
+impl Index<Node> for Activations<'_> {
+    type Output = Tensor;
+
+    fn index(&self, node: Node) -> &Tensor {
+        &self.nodes[node.0]
+    }
+}
+
+impl Frozen {
+    /// Packs `weights`, which must be this network's.
+    pub fn new(network: Network, weights: Vec<Tensor>) -> Self {
+        let packed = network.layers.iter().map(|layer| layer.pack(&weights)).collect();
+        Self { network, weights, packed }
+    }
+
+    /// Runs the network. No sequence's result depends on the others in `input`.
+    pub fn forward<'a>(&self, input: Input<'a>) -> Activations<'a> {
+        let mut nodes = Vec::with_capacity(self.packed.len());
+        for (layer, packed) in self.network.layers.iter().zip(&self.packed) {
+            nodes.push(layer.infer(&self.weights, packed.as_ref(), input, &nodes));
+        }
+        Activations { input, nodes }
+    }
+
+    /// Prepares to explain this network's outputs under `rule`.
+    pub fn explainer(&self, rule: Rule) -> Explainer<'_> {
+        let reweighed = self.network.layers.iter().map(|layer| layer.reweigh(&self.weights, rule)).collect();
+        Explainer { frozen: self, rule, reweighed }
+    }
+}
+
+/// Carries relevance from an output of a [`Frozen`] network back to its input.
+pub struct Explainer<'a> {
+    frozen: &'a Frozen,
+    rule: Rule,
+    reweighed: Vec<Reweighed>,
+}
+
+/// Where a score came from. The relevance and the leak add up to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explanation {
+    /// What was explained: the positive part of the output under deep Taylor, and the output otherwise.
+    pub score: f32,
+    /// The share of each input value: one for each symbol, or for each channel of each position.
+    pub relevance: Vec<f32>,
+    /// The rest.
+    pub leak: Leak,
+}
+
+impl Explainer<'_> {
+    /// Explains the value at flat index `unit` of `output`, for `activations` of one sequence.
+    pub fn explain(&self, activations: &Activations<'_>, output: Node, unit: usize) -> Explanation {
+        let Activations { input, nodes } = activations;
+        assert_eq!(nodes[0].shape()[0], 1, "relevance is propagated for one sequence at a time");
+        let value = activations[output][unit];
+        let score = if self.rule == Rule::DeepTaylor { value.max(0.0) } else { value };
+        let mut explanation = Explanation { score, relevance: Vec::new(), leak: Leak::default() };
+
+        let mut pending: Vec<Option<Tensor>> = vec![None; output.0 + 1];
+        pending[output.0].insert(Tensor::zeros(activations[output].shape()))[unit] = score;
+        for (i, layer) in self.frozen.network.layers[..=output.0].iter().enumerate().rev() {
+            let Some(relevance) = pending[i].take() else { continue };
+
+            for (node, share) in
+                layer.propagate(&self.reweighed[i], *input, &nodes[..=i], relevance, &mut explanation.leak)
+            {
+                match node.map(|node| &mut pending[node.0]) {
+                    Some(Some(sum)) => sum.add(&share),
+                    Some(empty) => *empty = Some(share),
+                    None => explanation.relevance = share.to_vec(),
+                }
+            }
+        }
+        explanation
+    }
+}

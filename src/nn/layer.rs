@@ -1,0 +1,139 @@
+//! What each kind of layer does in training, in inference, and to relevance.
+
+use std::rc::Rc;
+
+use protlens_kernels::{Activation, Isa, Lookup, Packed, Pooling};
+
+use super::network::{Input, Node};
+use crate::autodiff::{Affine, Tape, Var, conv};
+use crate::random::Random;
+use crate::relevance::{ConvRule, Leak, LookupRule, Rule, through_pool};
+use crate::tensor::Tensor;
+
+/// One layer. `Node`s are earlier layers, and bare indices point into the network's weights.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Layer {
+    Features,
+    Symbols { shape: Lookup, table: usize, biases: usize },
+    Affine { x: Node, affine: Affine, weights: usize, bias: usize, skip: Option<Node> },
+    Pool { x: Node, pooling: Pooling, size: usize },
+    Flatten { x: Node },
+    Dropout { x: Node, rate: f32 },
+}
+
+/// A layer's weights as a rule reweighs them.
+pub(super) enum Reweighed {
+    Symbols(LookupRule),
+    Affine(ConvRule),
+    Weightless,
+}
+
+const WRONG_INPUT: &str = "the input is not of the kind that the network starts with";
+
+impl Layer {
+    /// The forward pass on a tape, which knows its gradient.
+    pub(super) fn record(
+        self,
+        tape: &mut Tape<'_>,
+        w: &[Var],
+        input: Input<'_>,
+        nodes: &[Var],
+        random: &mut Random,
+    ) -> Var {
+        match (self, input) {
+            (Self::Features, Input::Features(features)) => tape.constant(features.clone()),
+            (Self::Symbols { shape, table, biases }, Input::Symbols { tokens, contexts }) => {
+                let z = tape.lookup(shape, tokens.to_vec(), contexts.to_vec(), w[table], w[biases]);
+                tape.relu(z)
+            }
+            (Self::Features | Self::Symbols { .. }, _) => panic!("{WRONG_INPUT}"),
+            (Self::Affine { x, affine, weights, bias, skip }, _) => {
+                tape.affine(affine, nodes[x.0], w[weights], w[bias], skip.map(|skip| nodes[skip.0]))
+            }
+            (Self::Pool { x, pooling, size }, _) => tape.pool(pooling, size, nodes[x.0]),
+            (Self::Flatten { x }, _) => tape.reshape(nodes[x.0], &flat(&tape[nodes[x.0]])),
+            (Self::Dropout { x, rate }, _) => tape.dropout(nodes[x.0], rate, random),
+        }
+    }
+
+    /// The weights that [`Layer::infer`] wants packed.
+    pub(super) fn pack(self, w: &[Tensor]) -> Option<Packed<f32>> {
+        let Self::Affine { weights, .. } = self else { return None };
+        Some(Isa::active().pack(w[weights].matrix()))
+    }
+
+    /// The forward pass without a tape or dropout.
+    pub(super) fn infer(
+        self,
+        w: &[Tensor],
+        packed: Option<&Packed<f32>>,
+        input: Input<'_>,
+        nodes: &[Rc<Tensor>],
+    ) -> Rc<Tensor> {
+        Rc::new(match (self, input) {
+            (Self::Features, Input::Features(features)) => features.clone(),
+            (Self::Symbols { shape, table, biases }, Input::Symbols { tokens, contexts }) => {
+                let mut z = conv::lookup(shape, tokens, contexts, &w[table], &w[biases]);
+                Isa::active().activate(Activation::Relu, &mut z);
+                z
+            }
+            (Self::Features | Self::Symbols { .. }, _) => panic!("{WRONG_INPUT}"),
+            (Self::Affine { x, affine, bias, skip, .. }, _) => {
+                let weights = packed.expect("`pack` packs every affine layer");
+                affine.apply(&nodes[x.0], weights, &w[bias], skip.map(|skip| &*nodes[skip.0]))
+            }
+            (Self::Pool { x, pooling, size }, _) => conv::pool(pooling, size, &nodes[x.0]),
+            (Self::Flatten { x }, _) => Tensor::from_slice(flat(&nodes[x.0]), &nodes[x.0]),
+            (Self::Dropout { x, .. }, _) => return Rc::clone(&nodes[x.0]),
+        })
+    }
+
+    /// The weights that [`Layer::propagate`] wants.
+    pub(super) fn reweigh(self, w: &[Tensor], rule: Rule) -> Reweighed {
+        match self {
+            Self::Symbols { shape, table, biases } => {
+                Reweighed::Symbols(LookupRule::new(rule, shape, &w[table], &w[biases]))
+            }
+            Self::Affine { affine, weights, bias, .. } => {
+                Reweighed::Affine(ConvRule::new(rule, affine.conv, &w[weights], &w[bias]))
+            }
+            _ => Reweighed::Weightless,
+        }
+    }
+
+    /// Shares out the `relevance` of this layer's output, which is the last of `nodes`. Each share goes with
+    /// the node that gets it; `None` is the network's input.
+    pub(super) fn propagate(
+        self,
+        reweighed: &Reweighed,
+        input: Input<'_>,
+        nodes: &[Rc<Tensor>],
+        relevance: Tensor,
+        leak: &mut Leak,
+    ) -> Vec<(Option<Node>, Tensor)> {
+        match (self, reweighed, input) {
+            (Self::Features, ..) => vec![(None, relevance)],
+            (Self::Symbols { .. }, Reweighed::Symbols(rule), Input::Symbols { tokens, contexts }) => {
+                vec![(None, rule.propagate(tokens, contexts[0], &relevance, leak))]
+            }
+            (Self::Affine { x, skip, .. }, Reweighed::Affine(rule), _) => {
+                let skipped = skip.map(|skip| &*nodes[skip.0]);
+                let (to_x, to_skip) = rule.propagate(&nodes[x.0], skipped, &relevance, leak);
+                [(Some(x), to_x)].into_iter().chain(to_skip.map(|share| (skip, share))).collect()
+            }
+            (Self::Symbols { .. } | Self::Affine { .. }, ..) => {
+                unreachable!("`reweigh` and `infer` came first")
+            }
+            (Self::Pool { x, pooling, .. }, ..) => {
+                vec![(Some(x), through_pool(pooling, &nodes[x.0], &nodes[nodes.len() - 1], &relevance, leak))]
+            }
+            (Self::Flatten { x } | Self::Dropout { x, .. }, ..) => {
+                vec![(Some(x), relevance.reshape(nodes[x.0].shape()))]
+            }
+        }
+    }
+}
+
+fn flat(x: &Tensor) -> [usize; 3] {
+    [x.shape()[0], 1, x.shape()[1] * x.cols()]
+}

@@ -1,0 +1,142 @@
+//! Residues and sequences.
+
+mod ids;
+
+use std::str::FromStr;
+
+pub use ids::{RepeatedIds, Tally};
+
+use crate::{Error, Result};
+
+/// The twenty standard amino acids.
+pub const AMINO_ACIDS: &[u8; 20] = b"ACDEFGHIKLMNPQRSTVWY";
+
+/// A protein sequence in upper case, without white space, alignment gaps or a closing `*`.
+///
+/// Its residues are the letters `A` to `Z`, and `*` for a stop inside it. It may be empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sequence {
+    residues: Vec<u8>,
+    had_gaps: bool,
+}
+
+impl Sequence {
+    /// Cleans up a sequence as it stands in a file.
+    ///
+    /// # Errors
+    /// The offset of the first byte that is not a letter, `*`, a gap (`-` or `.`) or white space.
+    pub fn from_bytes(text: &[u8]) -> Result<Self, usize> {
+        let (mut residues, mut had_gaps, mut offset) = (Vec::with_capacity(text.len()), false, 0);
+        for line in text.split_inclusive(|&byte| byte == b'\n') {
+            let letters = line.trim_ascii_end();
+            // Nearly every line is clean, and a test without an early exit is vectorised.
+            if letters.iter().fold(true, |clean, byte| clean & byte.is_ascii_uppercase()) {
+                residues.extend_from_slice(letters);
+            } else {
+                for (i, &byte) in letters.iter().enumerate() {
+                    match byte {
+                        b'A'..=b'Z' | b'a'..=b'z' | b'*' => residues.push(byte.to_ascii_uppercase()),
+                        b'-' | b'.' => had_gaps = true,
+                        _ if byte.is_ascii_whitespace() => {}
+                        _ => return Err(offset + i),
+                    }
+                }
+            }
+            offset += line.len();
+        }
+        while residues.pop_if(|last| *last == b'*').is_some() {}
+        Ok(Self { residues, had_gaps })
+    }
+
+    /// The residues, as ASCII.
+    pub fn residues(&self) -> &[u8] {
+        &self.residues
+    }
+
+    /// The number of residues.
+    pub fn len(&self) -> usize {
+        self.residues.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.residues.is_empty()
+    }
+
+    /// Whether alignment gaps were taken out.
+    pub fn had_gaps(&self) -> bool {
+        self.had_gaps
+    }
+
+    /// Whether a `*` stands inside the sequence.
+    pub fn has_stop(&self) -> bool {
+        self.residues.contains(&b'*')
+    }
+
+    /// Whether this is almost surely DNA or RNA: at least 20 letters, 95% of them bases or `N`, and all four
+    /// bases present. Repeats of glycine and alanine, as in silk, do not count.
+    pub fn looks_like_nucleotides(&self) -> bool {
+        let mut others = self.residues.iter().filter(|letter| !b"ACGTUN".contains(letter));
+        let has = |bases: &[u8]| self.residues.iter().any(|letter| bases.contains(letter));
+        self.len() >= 20
+            && others.nth(self.len() / 20).is_none()
+            && [&b"A"[..], b"C", b"G", b"TU"].into_iter().all(has)
+    }
+}
+
+impl FromStr for Sequence {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::from_bytes(text.as_bytes()).map_err(|offset| not_a_residue(&text.as_bytes()[offset..]))
+    }
+}
+
+/// The error for text that [`Sequence::from_bytes`] refused, from the offending byte on.
+pub(crate) fn not_a_residue(rest: &[u8]) -> Error {
+    let character = String::from_utf8_lossy(&rest[..rest.len().min(4)]).chars().next().unwrap_or_default();
+    Error::invalid(format!("{character:?} is not a residue; a sequence may hold only letters, '*' and gaps"))
+}
+
+/// A named protein.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Protein {
+    /// The first word of its header.
+    pub id: String,
+    /// The rest of its header.
+    pub description: String,
+    /// Its residues.
+    pub sequence: Sequence,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sequence(text: &str) -> Sequence {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn cleans_up() {
+        assert_eq!(sequence("mk T\r\n\nAY**\n").residues(), b"MKTAY");
+        assert!(sequence("*").is_empty());
+        assert!(sequence("MK*T*").has_stop() && !sequence("MKT*").has_stop());
+        let aligned = sequence("--MK.T-*-");
+        assert!(aligned.residues() == b"MKT" && aligned.had_gaps());
+    }
+
+    #[test]
+    fn names_a_foreign_character() {
+        assert_eq!(Sequence::from_bytes(b"MK\nT7"), Err(4));
+        assert!("MKé".parse::<Sequence>().unwrap_err().to_string().starts_with("'é'"));
+    }
+
+    #[test]
+    fn tells_nucleotides_from_simple_proteins() {
+        assert!(sequence("atgaaaaagacagctatcgcgattgca").looks_like_nucleotides());
+        assert!(sequence("AUGAAAAAGACAGCUAUCGCGNNNGCA").looks_like_nucleotides());
+        assert!(!sequence("GAGAGAGAGAGAGAGAGAGAGAGAGAG").looks_like_nucleotides());
+        assert!(!sequence("MKKTAIAIAVALAGFATVAQAAPKDNC").looks_like_nucleotides());
+    }
+}

@@ -1,0 +1,146 @@
+//! Accuracy, in the measures that SignalP 6 reports.
+
+use std::collections::BTreeMap;
+
+use super::architecture::Architecture;
+use super::labels::{Class, Kingdom, Labelled};
+use super::predict::Call;
+use crate::metrics::{Confusion, share};
+
+/// The accuracy for one type of peptide.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Figures {
+    /// MCC of the type against proteins without a peptide.
+    pub mcc1: f64,
+    /// MCC of the type against all other proteins.
+    pub mcc2: f64,
+    /// The share of calls of this type that have the right type and the exact site. `None` for an
+    /// architecture that gives no sites.
+    pub site_precision: Option<f64>,
+    /// The share of peptides of this type that got such a call.
+    pub site_recall: Option<f64>,
+}
+
+impl Figures {
+    fn mean(all: &[Self]) -> Self {
+        let count = all.len() as f64;
+        Self {
+            mcc1: all.iter().map(|f| f.mcc1 / count).sum(),
+            mcc2: all.iter().map(|f| f.mcc2 / count).sum(),
+            site_precision: all.iter().map(|f| Some(f.site_precision? / count)).sum(),
+            site_recall: all.iter().map(|f| Some(f.site_recall? / count)).sum(),
+        }
+    }
+}
+
+/// The accuracy for one type in one kingdom.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GroupScore {
+    /// The kingdom.
+    pub kingdom: Kingdom,
+    /// The type.
+    pub class: Class,
+    /// How many records are of both.
+    pub count: usize,
+    /// The figures, averaged over models.
+    pub figures: Figures,
+}
+
+/// The accuracy of one or more models.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scores {
+    /// One entry for each kingdom and type among the records.
+    pub groups: Vec<GroupScore>,
+    /// The mean of the seven large groups, if all are present: eukaryotic SP, and SP, LIPO and TAT in
+    /// Gram-negative and Gram-positive bacteria.
+    pub mean: Option<Figures>,
+    /// For each kingdom, the share of proteins without a peptide that were given one.
+    pub false_peptides: BTreeMap<Kingdom, f64>,
+    /// The same share among membrane N-termini.
+    pub false_peptides_in_membrane: Option<f64>,
+}
+
+/// A type of peptide and its site, or `None` for no peptide.
+type Peptide = Option<(Class, Option<usize>)>;
+
+impl Scores {
+    /// Scores each of `models`' calls alone, and averages. A missing call counts as no peptide. For an
+    /// architecture without types, every true peptide counts as [`Class::Sp`].
+    pub fn new(architecture: Architecture, models: &[Vec<(&Labelled, Option<Call>)>]) -> Self {
+        let mut figures: BTreeMap<(Kingdom, Class), Vec<Figures>> = BTreeMap::new();
+        let mut members: BTreeMap<(Kingdom, Class), Vec<*const Labelled>> = BTreeMap::new();
+        for calls in models {
+            let mut pairs: BTreeMap<Kingdom, Vec<(Peptide, Peptide)>> = BTreeMap::new();
+            for &(record, call) in calls {
+                let class = if architecture.gives_sites() { record.class() } else { Class::Sp };
+                let truth = record.site().map(|site| (class, Some(site)));
+                let call = call.filter(|call| call.class.is_peptide());
+                let call = call.map(|call| (call.class, call.site.map(|site| site.position)));
+                pairs.entry(record.kingdom).or_default().push((truth, call));
+                if truth.is_some() {
+                    members.entry((record.kingdom, class)).or_default().push(record);
+                }
+            }
+            for (kingdom, pairs) in pairs {
+                for &class in Class::PEPTIDES {
+                    figures.entry((kingdom, class)).or_default().extend(score(
+                        &pairs,
+                        class,
+                        architecture.gives_sites(),
+                    ));
+                }
+            }
+        }
+        let group = |((kingdom, class), mut records): (_, Vec<_>)| {
+            // Several models may have been tested on one record.
+            records.sort_unstable();
+            records.dedup();
+            GroupScore {
+                kingdom,
+                class,
+                count: records.len(),
+                figures: Figures::mean(&figures[&(kingdom, class)]),
+            }
+        };
+        let groups: Vec<GroupScore> = members.into_iter().map(group).collect();
+        let main: Vec<Figures> =
+            groups.iter().filter(|g| is_main(g.kingdom, g.class)).map(|g| g.figures).collect();
+
+        let false_peptides = |among: &dyn Fn(&Labelled) -> bool| {
+            let calls =
+                models.iter().flatten().filter(|(record, _)| !record.class().is_peptide() && among(record));
+            let wrong: Vec<bool> =
+                calls.map(|(_, call)| call.is_some_and(|call| call.class.is_peptide())).collect();
+            (!wrong.is_empty()).then(|| share(wrong.iter().filter(|&&wrong| wrong).count(), wrong.len()))
+        };
+        Self {
+            groups,
+            mean: (main.len() == 7).then(|| Figures::mean(&main)),
+            false_peptides: (Kingdom::ALL.iter())
+                .filter_map(|&kingdom| Some((kingdom, false_peptides(&|record| record.kingdom == kingdom)?)))
+                .collect(),
+            false_peptides_in_membrane: false_peptides(&|record| record.class() == Class::Membrane),
+        }
+    }
+}
+
+fn is_main(kingdom: Kingdom, class: Class) -> bool {
+    use {Class::*, Kingdom::*};
+    matches!((kingdom, class), (Eukarya, Sp) | (GramNegative | GramPositive, Sp | Lipo | Tat))
+}
+
+/// The figures for `class` from `(truth, call)` pairs; `None` if no protein is of that class.
+fn score(pairs: &[(Peptide, Peptide)], class: Class, sites: bool) -> Option<Figures> {
+    let is = |peptide: Peptide| peptide.is_some_and(|(c, _)| c == class);
+    let judged = |&(truth, call): &(Peptide, Peptide)| (is(truth), is(call));
+    let against_all: Confusion = pairs.iter().map(judged).collect();
+    let against_none: Confusion = pairs.iter().filter(|&&(t, _)| t.is_none() || is(t)).map(judged).collect();
+    let exact = pairs.iter().filter(|&&(truth, call)| is(truth) && truth == call).count();
+    let present = against_all.true_positives + against_all.false_negatives;
+    (present > 0).then(|| Figures {
+        mcc1: against_none.mcc(),
+        mcc2: against_all.mcc(),
+        site_precision: sites.then(|| share(exact, against_all.true_positives + against_all.false_positives)),
+        site_recall: sites.then(|| share(exact, present)),
+    })
+}

@@ -1,0 +1,142 @@
+//! The one tensor type, its views, and the named tensors that make up a model.
+
+mod named;
+
+use std::ops::{Deref, DerefMut};
+
+pub use named::NamedTensors;
+#[cfg(feature = "models")]
+pub(crate) use named::Parts;
+use protlens_kernels::{Buffer, Isa};
+pub use protlens_kernels::{MatMut, MatRef, Real};
+use rand::RngExt;
+
+use crate::random::Random;
+
+/// A row-major array. It dereferences to its values.
+///
+/// As a matrix, its columns are its last dimension and its rows all the others.
+/// Mismatched shapes are a fault in the calling code, and panic.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tensor<T: Real = f32> {
+    shape: Vec<usize>,
+    values: Buffer<T>,
+}
+
+impl<T: Real> Tensor<T> {
+    /// All zeros.
+    pub fn zeros(shape: impl Into<Vec<usize>>) -> Self {
+        let shape = shape.into();
+        Self { values: Buffer::zeroed(shape.iter().product()), shape }
+    }
+
+    /// Arbitrary values, for a caller that overwrites them all.
+    pub(crate) fn scratch(shape: impl Into<Vec<usize>>) -> Self {
+        let shape = shape.into();
+        Self { values: Buffer::scratch(shape.iter().product()), shape }
+    }
+
+    /// A copy of `values`.
+    pub fn from_slice(shape: impl Into<Vec<usize>>, values: &[T]) -> Self {
+        Self { shape: vec![values.len()], values: values.into() }.reshape(shape)
+    }
+
+    /// `value(i)` at each flat index `i`, in order.
+    pub fn from_fn(shape: impl Into<Vec<usize>>, mut value: impl FnMut(usize) -> T) -> Self {
+        let mut tensor = Self::scratch(shape);
+        tensor.iter_mut().enumerate().for_each(|(i, slot)| *slot = value(i));
+        tensor
+    }
+
+    /// A copy of a matrix, which may be transposed.
+    pub fn from_matrix(matrix: MatRef<'_, T>) -> Self {
+        let mut tensor = Self::scratch([matrix.rows(), matrix.cols()]);
+        tensor.matrix_mut().copy_from(matrix);
+        tensor
+    }
+
+    /// Values drawn evenly from `-bound..bound`.
+    pub fn uniform(shape: impl Into<Vec<usize>>, bound: f32, random: &mut Random) -> Self {
+        Self::from_fn(shape, |_| T::from((2.0 * random.random::<f32>() - 1.0) * bound))
+    }
+
+    /// The size of each dimension.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The product of every dimension but the last.
+    pub fn rows(&self) -> usize {
+        self.shape.iter().rev().skip(1).product()
+    }
+
+    /// The last dimension.
+    pub fn cols(&self) -> usize {
+        self.shape.last().copied().unwrap_or(1)
+    }
+
+    /// The same values in another shape.
+    pub fn reshape(self, shape: impl Into<Vec<usize>>) -> Self {
+        let shape = shape.into();
+        assert_eq!(shape.iter().product::<usize>(), self.len(), "reshaping {:?} to {shape:?}", self.shape);
+        Self { shape, ..self }
+    }
+
+    /// Row `i`.
+    pub fn row(&self, i: usize) -> &[T] {
+        &self[i * self.cols()..][..self.cols()]
+    }
+
+    /// Row `i`, to write.
+    pub fn row_mut(&mut self, i: usize) -> &mut [T] {
+        let cols = self.cols();
+        &mut self[i * cols..][..cols]
+    }
+
+    /// A view as a matrix.
+    pub fn matrix(&self) -> MatRef<'_, T> {
+        MatRef::new(self, self.rows(), self.cols())
+    }
+
+    /// A view as a matrix, to write.
+    pub fn matrix_mut(&mut self) -> MatMut<'_, T> {
+        let (rows, cols) = (self.rows(), self.cols());
+        MatMut::new(self, rows, cols)
+    }
+
+    /// `function` of each value.
+    pub fn map<U: Real>(&self, function: impl Fn(T) -> U) -> Tensor<U> {
+        let mut out = Tensor::scratch(self.shape());
+        Isa::active().zip(&mut out, [self], |out, [x]| *out = function(x));
+        out
+    }
+
+    /// Adds a tensor of the same size.
+    pub fn add(&mut self, other: &Self) {
+        add(self, other);
+    }
+}
+
+/// `sum += term`, element by element.
+pub(crate) fn add<T: Real>(sum: &mut [T], term: &[T]) {
+    Isa::active().zip(sum, [term], |sum, [term]| *sum += term);
+}
+
+/// `Σ aᵢ·bᵢ` in `f64`.
+pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> f64 {
+    Isa::active().dot(a, b)
+}
+
+impl<T: Real> Deref for Tensor<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.values
+    }
+}
+
+impl<T: Real> DerefMut for Tensor<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.values
+    }
+}

@@ -1,0 +1,142 @@
+//! FASTA as people save it, and outputs that appear whole or not at all.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::{Folder, rows};
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_calls() {
+    let folder = Folder::new();
+    let (text, clean) = (folder.read("example.faa"), folder.run("signal predict example.faa"));
+    let sequences = |change: fn(&str) -> String| -> Vec<u8> {
+        let records = text.split('>').skip(1).map(|record| record.split_once('\n').unwrap());
+        records
+            .flat_map(|(header, body)| format!(">{header}\n{}\n", change(body.trim())).into_bytes())
+            .collect()
+    };
+    let variants = [
+        text.replace('\n', "\r\n").into_bytes(),
+        format!("\u{feff}{text}").into_bytes(),
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        format!("\n \n{}", text.replace('\n', " \n\n")).into_bytes(),
+        text.trim_end().into(),
+        sequences(str::to_lowercase),
+        sequences(|body| body.replace('\n', "") + "*"),
+        gzip(format!("\u{feff}{text}").as_bytes()),
+        [gzip(&text.as_bytes()[..1000]), gzip(&text.as_bytes()[1000..])].concat(),
+    ];
+    for (i, variant) in variants.iter().enumerate() {
+        folder.write("variant", variant);
+        assert_eq!(folder.run("signal predict variant"), clean, "variant {i}");
+    }
+    folder.command("signal predict -").write_stdin(gzip(text.as_bytes())).assert().success().stdout(clean);
+}
+
+#[test]
+fn odd_records_get_a_row_and_a_note() {
+    let folder = Folder::new();
+    let protein = "MKKTAIAIAVALAGFATVAQAAPKDNTWYTGAKLGWSQYHD";
+    let odd = format!(
+        ">a\n{protein}\n>empty\n>star\n*\n>tiny\nMKT\n>short\nMKTAYIAKQRQISFV\n>stop\n{protein}*GG\n>gaps\n--{protein}\n\
+         >a again\n{protein}\n>gene\nATGAAAAAGACAGCTATCGCGATTGCA\n>\n{protein}UOBZJX\n>last"
+    );
+    folder.write("odd.faa", odd);
+    let (table, messages) = folder.exits(0, "signal predict odd.faa");
+    let found: Vec<_> = rows(&table).iter().map(|row| (row["id"], row["prediction"], row["note"])).collect();
+    let expected = [
+        ("a", "SP", ""),
+        ("empty", "", "empty sequence"),
+        ("star", "", "empty sequence"),
+        ("tiny", "", "too short for a call"),
+        ("short", "OTHER", "short sequence"),
+        ("stop", "SP", "internal stop"),
+        ("gaps", "SP", "gaps removed"),
+        ("a", "SP", "repeated id"),
+        ("gene", "", "DNA or RNA"),
+        ("unnamed_10", "SP", ""),
+        ("last", "", "empty sequence"),
+    ];
+    assert_eq!(found, expected);
+    assert!(messages.contains("repeat an id, all kept: 1 (a)"), "{messages}");
+}
+
+#[test]
+fn an_empty_file_gives_an_empty_table_and_a_warning() {
+    let folder = Folder::new();
+    folder.write("empty.faa", "");
+    let (table, messages) = folder.exits(0, "signal predict empty.faa");
+    assert!(rows(&table).is_empty() && messages.contains("no proteins"));
+    assert_eq!(folder.run("signal predict empty.faa --format json"), "[\n]\n");
+}
+
+#[test]
+fn the_wrong_kind_of_file_is_refused_and_an_older_output_kept() {
+    let folder = Folder::new();
+    let zipped = gzip(folder.read("example.faa").repeat(200).as_bytes());
+    let cases: [(&[u8], &[&str]); 7] = [
+        (b">gene\nATGAAAAAGACAGCTATCGCGATTGCA\n", &["DNA or RNA", "translate"]),
+        (b"@read\nACGT\n+\nIIII\n", &["FASTQ"]),
+        (b"id,sequence\na,MKT\n", &["not FASTA"]),
+        (b">a\nMKT\n\n>b\nMKT\nMK7\n", &["line 6 (record b)", "'7'"]),
+        (b">a\rMKT\r>b\rMKT\r", &["carriage return"]),
+        (&zipped[..zipped.len() - 20], &["gzip", "cut off"]),
+        (&[b">big\n".to_vec(), vec![b'M'; 17 << 20]].concat(), &["over 16 MB"]),
+    ];
+    folder.write("out.tsv", "older");
+    for (contents, parts) in cases {
+        folder.write("bad", contents);
+        folder.fails("signal predict bad -o out.tsv --mature mature.faa", &[&["bad: "], parts].concat());
+        assert_eq!(folder.read("out.tsv"), "older");
+        assert_eq!(folder.names(), ["bad", "example.faa", "out.tsv"]);
+    }
+    folder.fails("signal predict example.faa missing.faa", &["missing.faa"]);
+}
+
+#[test]
+fn an_output_never_replaces_an_input_or_another_output() {
+    let folder = Folder::new();
+    folder.fails("signal predict example.faa --mature ./example.faa", &["also an input"]);
+    folder.fails("signal predict example.faa -o a --relevance ./a", &["two outputs"]);
+    folder.fails("signal predict example.faa --relevance -", &["two outputs"]);
+    assert_eq!(folder.names(), ["example.faa"]);
+}
+
+#[test]
+fn a_gz_output_is_gzipped() {
+    let folder = Folder::new();
+    folder.run("signal predict example.faa --mature mature.faa -o plain.json");
+    folder.run("signal predict example.faa --mature mature.faa.gz -o zipped.json.gz");
+    for (plain, zipped) in [("mature.faa", "mature.faa.gz"), ("plain.json", "zipped.json.gz")] {
+        let unzipped = std::io::read_to_string(flate2::read::GzDecoder::new(&*folder.bytes(zipped)));
+        assert_eq!(unzipped.unwrap(), folder.read(plain));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_an_error() {
+    Folder::new().fails("signal predict example.faa -o /dev/full", &["/dev/full", "No space"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let folder = Folder::new();
+    folder.write("many.faa", folder.read("example.faa").repeat(500));
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_protlens"));
+    command
+        .args(["signal", "predict"])
+        .arg(folder.path("many.faa"))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
