@@ -23,13 +23,13 @@ impl Conv {
     /// The same weights at every position, with no neighbours.
     pub const DENSE: Self = Self { taps: 1, dilation: 1 };
 
-    fn padding(self) -> usize {
+    pub(crate) fn padding(self) -> usize {
         assert!(self.taps % 2 == 1, "a convolution with {} taps has no centre", self.taps);
         self.taps / 2 * self.dilation
     }
 }
 
-fn sequence_starts(rows: usize, length: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn sequence_starts(rows: usize, length: usize) -> impl Iterator<Item = usize> {
     assert!(length > 0 && rows.is_multiple_of(length), "{rows} rows as sequences of {length}");
     (0..rows).step_by(length)
 }

@@ -98,12 +98,20 @@ impl Isa {
         update: impl Fn(&mut T, [U; N]),
     ) {
         assert!(inputs.iter().all(|input| input.len() == out.len()), "zip over slices of unequal length");
-        dispatch!(self, _simd => {
-            for (i, out) in out.iter_mut().enumerate() {
-                // SAFETY: every input is as long as `out`.
-                update(out, inputs.map(|input| unsafe { *input.get_unchecked(i) }));
+        const GROUP: usize = 16;
+        let (groups, rest) = out.as_chunks_mut::<GROUP>();
+        let inputs = inputs.map(<[U]>::as_chunks::<GROUP>);
+        dispatch!(self, _simd => for (g, group) in groups.iter_mut().enumerate() {
+            // Copies cannot alias and are always written, so even a conditional update becomes a select.
+            let (mut values, arguments) = (*group, inputs.map(|input| input.0[g]));
+            for (i, value) in values.iter_mut().enumerate() {
+                update(value, std::array::from_fn(|n| arguments[n][i]));
             }
-        })
+            *group = values;
+        });
+        for (i, value) in rest.iter_mut().enumerate() {
+            update(value, inputs.map(|input| input.1[i]));
+        }
     }
 }
 

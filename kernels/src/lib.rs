@@ -15,12 +15,15 @@
 //! on the other rows. A kernel panics when its operands' shapes disagree.
 
 mod activation;
+mod attention;
 mod buffer;
 mod conv;
 mod gemm;
 mod isa;
 mod lookup;
+mod lstm;
 mod math;
+mod norm;
 mod pool;
 mod reduce;
 mod rows;
@@ -31,9 +34,10 @@ mod view;
 pub use activation::Activation;
 pub use buffer::Buffer;
 pub use conv::Conv;
-pub use gemm::{Epilogue, Packed, Rhs};
+pub use gemm::{Epilogue, Packed, PackedI16, Rhs};
 pub use isa::Isa;
 pub use lookup::Lookup;
+pub use lstm::Gates;
 pub use pool::Pooling;
 pub use simd::Real;
 pub use view::{MatMut, MatRef};

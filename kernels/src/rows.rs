@@ -5,9 +5,9 @@ use crate::simd::{Simd, Vector, for_lanes};
 use crate::view::MatRef;
 
 impl Isa {
-    /// `out += input·scales`, column by column. The rows of `out` and `input` fall into equal groups, one
-    /// for each row of `scales`.
-    pub fn add_scaled_columns(self, out: &mut [f32], input: &[f32], scales: MatRef<'_, f32>) {
+    /// `out = input·scales`, or `out += input·scales`, column by column. The rows of `out` and `input` fall
+    /// into equal groups, one for each row of `scales`.
+    pub fn scale_columns(self, out: &mut [f32], input: &[f32], scales: MatRef<'_, f32>, accumulate: bool) {
         let (groups, cols) = (scales.rows(), scales.cols());
         assert!(
             out.len() == input.len() && out.len().is_multiple_of(groups * cols),
@@ -15,9 +15,13 @@ impl Isa {
         );
         let group = out.len().checked_div(groups).unwrap_or(0).max(1);
         dispatch!(self, simd => for (i, (out, input)) in out.chunks_mut(group).zip(input.chunks(group)).enumerate() {
-            for (out, input) in out.chunks_exact_mut(cols).zip(input.chunks_exact(cols)) {
-                update(simd, out, [input, scales.row(i)], #[inline(always)] |out, [x, scale]| x.mul_add(scale, out));
-            }
+            for_lanes!(lanes in cols, simd.lanes() => {
+                let scale = simd.load(&scales.row(i)[lanes.clone()]);
+                for (out, input) in out.chunks_exact_mut(cols).zip(input.chunks_exact(cols)) {
+                    let (out, product) = (&mut out[lanes.clone()], simd.load(&input[lanes.clone()]) * scale);
+                    if accumulate { simd.load(out) + product } else { product }.store(out);
+                }
+            });
         })
     }
 
@@ -32,8 +36,16 @@ impl Isa {
     /// Adds every row of `rows` to `sum`.
     pub fn add_rows(self, sum: &mut [f32], rows: MatRef<'_, f32>) {
         assert_eq!(sum.len(), rows.cols(), "a sum of rows of another width");
-        dispatch!(self, simd => for i in 0..rows.rows() {
-            add(simd, sum, rows.row(i));
+        let whole = rows.rows() / 4 * 4;
+        dispatch!(self, simd => {
+            // Four at a time, because each pass waits for the last one's store.
+            for i in (0..whole).step_by(4) {
+                let four = [rows.row(i), rows.row(i + 1), rows.row(i + 2), rows.row(i + 3)];
+                update(simd, sum, four, #[inline(always)] |sum, [a, b, c, d]| sum + ((a + b) + (c + d)));
+            }
+            for i in whole..rows.rows() {
+                add(simd, sum, rows.row(i));
+            }
         })
     }
 }
@@ -76,4 +88,31 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
         sums = simd.load(&a[lanes.clone()]).mul_add(simd.load(&b[lanes]), sums)
     });
     sums.sum()
+}
+
+/// Folds the vectors of `values` in four independent chains, which hides each step's latency.
+/// Lanes past the end are zero.
+#[inline(always)]
+pub(crate) fn fold<S: Simd, A: Copy>(
+    simd: S,
+    values: &[f32],
+    start: A,
+    step: impl Fn(A, S::F32) -> A,
+) -> [A; 4] {
+    let (lanes, mut chains) = (S::F32::LANES, [start; 4]);
+    let groups = values.chunks_exact(4 * lanes);
+    let rest = groups.remainder();
+    for group in groups {
+        for (i, chain) in chains.iter_mut().enumerate() {
+            *chain = step(*chain, simd.load(&group[i * lanes..][..lanes]));
+        }
+    }
+    for_lanes!(span in rest.len(), lanes => chains[0] = step(chains[0], simd.load(&rest[span])));
+    chains
+}
+
+/// The sum of every lane of a [`fold`]'s chains.
+#[inline(always)]
+pub(crate) fn total<V: Vector>([a, b, c, d]: [V; 4]) -> V::Scalar {
+    ((a + b) + (c + d)).sum()
 }

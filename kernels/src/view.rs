@@ -34,7 +34,7 @@ unsafe impl<T: Sync> Sync for MatRef<'_, T> {}
 // SAFETY: a `MatMut` is a unique borrow of its elements.
 unsafe impl<T: Send> Send for MatMut<'_, T> {}
 
-#[inline]
+#[inline(always)]
 fn resolve(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
     let start = match range.start_bound() {
         Bound::Included(&i) => i,
@@ -52,7 +52,7 @@ fn resolve(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
 
 impl<'a, T: Copy> MatRef<'a, T> {
     /// Reads `data` row by row.
-    #[inline]
+    #[inline(always)]
     pub fn new(data: &'a [T], rows: usize, cols: usize) -> Self {
         let len = data.len();
         assert!(rows.checked_mul(cols) == Some(len), "{len} values as a {rows}×{cols} matrix");
@@ -60,19 +60,19 @@ impl<'a, T: Copy> MatRef<'a, T> {
     }
 
     /// The number of rows.
-    #[inline]
+    #[inline(always)]
     pub fn rows(&self) -> usize {
         self.rows
     }
 
     /// The number of columns.
-    #[inline]
+    #[inline(always)]
     pub fn cols(&self) -> usize {
         self.cols
     }
 
     /// The transpose, without copying.
-    #[inline]
+    #[inline(always)]
     pub fn t(self) -> Self {
         Self {
             rows: self.cols,
@@ -84,7 +84,7 @@ impl<'a, T: Copy> MatRef<'a, T> {
     }
 
     /// A rectangular part.
-    #[inline]
+    #[inline(always)]
     pub fn block(self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Self {
         let (rows, cols) = (resolve(rows, self.rows), resolve(cols, self.cols));
         let ptr = self.ptr.wrapping_add(rows.start * self.row_stride + cols.start * self.col_stride);
@@ -92,13 +92,13 @@ impl<'a, T: Copy> MatRef<'a, T> {
     }
 
     /// Whether [`MatRef::row`] can be called.
-    #[inline]
+    #[inline(always)]
     pub fn has_contiguous_rows(&self) -> bool {
         self.col_stride == 1 || self.cols <= 1
     }
 
     /// Row `i` of a matrix that is not transposed.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, i: usize) -> &'a [T] {
         assert!(i < self.rows && self.has_contiguous_rows(), "a row out of range, or of a transposed matrix");
         // SAFETY: the row is in range and contiguous. An empty one needs only an aligned pointer.
@@ -108,62 +108,62 @@ impl<'a, T: Copy> MatRef<'a, T> {
 
 impl<'a, T: Copy> MatMut<'a, T> {
     /// Reads `data` row by row.
-    #[inline]
+    #[inline(always)]
     pub fn new(data: &'a mut [T], rows: usize, cols: usize) -> Self {
         let MatRef { row_stride, col_stride, .. } = MatRef::new(data, rows, cols);
         let ptr = data.as_mut_ptr().cast_const();
         Self::from_view(MatRef { ptr, rows, cols, row_stride, col_stride, borrow: PhantomData })
     }
 
-    #[inline]
+    #[inline(always)]
     fn from_view(view: MatRef<'a, T>) -> Self {
         Self { view, borrow: PhantomData }
     }
 
     /// The number of rows.
-    #[inline]
+    #[inline(always)]
     pub fn rows(&self) -> usize {
         self.view.rows
     }
 
     /// The number of columns.
-    #[inline]
+    #[inline(always)]
     pub fn cols(&self) -> usize {
         self.view.cols
     }
 
     /// A read-only view.
-    #[inline]
+    #[inline(always)]
     pub fn view(&self) -> MatRef<'_, T> {
         self.view
     }
 
     /// A shorter borrow, to pass by value and keep `self`.
-    #[inline]
+    #[inline(always)]
     pub fn reborrow(&mut self) -> MatMut<'_, T> {
         MatMut::from_view(self.view)
     }
 
     /// A rectangular part.
-    #[inline]
+    #[inline(always)]
     pub fn block(&mut self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> MatMut<'_, T> {
         MatMut::from_view(self.view.block(rows, cols))
     }
 
     /// The rows before `row`, and the rest.
-    #[inline]
+    #[inline(always)]
     pub fn split_rows(self, row: usize) -> (Self, Self) {
         (Self::from_view(self.view.block(..row, ..)), Self::from_view(self.view.block(row.., ..)))
     }
 
     /// The columns before `col`, and the rest.
-    #[inline]
+    #[inline(always)]
     pub fn split_cols(self, col: usize) -> (Self, Self) {
         (Self::from_view(self.view.block(.., ..col)), Self::from_view(self.view.block(.., col..)))
     }
 
     /// Row `i`.
-    #[inline]
+    #[inline(always)]
     pub fn row_mut(&mut self, i: usize) -> &mut [T] {
         assert!(i < self.rows(), "a row out of range");
         let start = self.view.ptr.wrapping_add(i * self.view.row_stride).cast_mut();
@@ -179,6 +179,11 @@ impl<'a, T: Copy> MatMut<'a, T> {
     /// Copies a matrix of the same shape, which may be transposed.
     pub fn copy_from(&mut self, source: MatRef<'_, T>) {
         assert_eq!((self.rows(), self.cols()), (source.rows, source.cols), "copy between unequal shapes");
+        let (rows, cols) = (source.rows, source.cols);
+        if source.col_stride == 1 && source.row_stride == cols && self.view.row_stride == cols {
+            // SAFETY: both are `rows * cols` contiguous elements, and `self` is borrowed uniquely.
+            return unsafe { self.view.ptr.cast_mut().copy_from_nonoverlapping(source.ptr, rows * cols) };
+        }
         if source.has_contiguous_rows() {
             return (0..self.rows()).for_each(|i| self.row_mut(i).copy_from_slice(source.row(i)));
         }
@@ -200,7 +205,7 @@ impl<'a, T: Copy> MatMut<'a, T> {
 impl<T> Index<(usize, usize)> for MatRef<'_, T> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, (i, j): (usize, usize)) -> &T {
         assert!(i < self.rows && j < self.cols, "an element out of range");
         // SAFETY: the element is in range.
@@ -211,14 +216,14 @@ impl<T> Index<(usize, usize)> for MatRef<'_, T> {
 impl<T> Index<(usize, usize)> for MatMut<'_, T> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, at: (usize, usize)) -> &T {
         &self.view[at]
     }
 }
 
 impl<T: Copy> IndexMut<(usize, usize)> for MatMut<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut T {
         &mut self.row_mut(i)[j]
     }

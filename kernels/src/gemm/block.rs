@@ -36,7 +36,7 @@ pub(super) fn run<S: Simd, E: Element>(
     Product { a, b, mut c, epilogue }: Product<'_, E, E::Output>,
 ) {
     let (width, tap_width) = (tile::width::<S, E::Output>(simd), a.matrix.cols());
-    let most = if E::SPLITS { STRIP_BYTES / size_of::<E>() } else { a.depth() };
+    let most = if E::IS_FLOAT { STRIP_BYTES / size_of::<E>() } else { a.depth() };
     for depths in steps(a.depth(), most, if a.taps > 1 { tap_width.max(1) } else { 1 }) {
         let epilogue = epilogue.partial(depths.start == 0, depths.end == a.depth());
         let block_cols = BLOCK_PER_VECTOR_BYTE * 4 * S::F32::LANES / (depths.len().max(1) * size_of::<E>());

@@ -10,6 +10,8 @@ use crate::view::MatRef;
 #[derive(Clone, Copy)]
 pub struct Epilogue<'a, T> {
     pub(super) scale: T,
+    /// For an integer product, the factors of its rows and of its columns.
+    pub(super) restore: Option<(&'a [T], &'a [T])>,
     pub(super) accumulate: bool,
     pub(super) bias: Option<&'a [T]>,
     pub(super) residual: Option<MatRef<'a, T>>,
@@ -22,6 +24,7 @@ impl<'a, T: Real> Epilogue<'a, T> {
     pub fn store() -> Self {
         Self {
             scale: T::ONE,
+            restore: None,
             accumulate: false,
             bias: None,
             residual: None,
@@ -58,9 +61,10 @@ impl<'a, T: Real> Epilogue<'a, T> {
     }
 
     /// The epilogue of one block of `C`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Self {
         Self {
+            restore: self.restore.map(|(of_rows, of_cols)| (&of_rows[rows.clone()], &of_cols[cols.clone()])),
             bias: self.bias.map(|bias| &bias[cols.clone()]),
             residual: self.residual.map(|residual| residual.block(rows, cols)),
             ..self

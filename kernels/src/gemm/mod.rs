@@ -6,13 +6,15 @@
 
 mod block;
 mod epilogue;
+mod integer;
 mod operand;
 mod pack;
 mod portable;
 mod split;
-mod tile;
+pub(crate) mod tile;
 
 pub use epilogue::Epilogue;
+pub use integer::PackedI16;
 pub(crate) use operand::Lhs;
 pub use operand::Rhs;
 pub use pack::Packed;

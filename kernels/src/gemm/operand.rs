@@ -15,23 +15,28 @@ pub(crate) struct Lhs<'a, E> {
 }
 
 impl<'a, E: Copy> Lhs<'a, E> {
+    #[inline(always)]
     pub(crate) fn unfolded(matrix: MatRef<'a, E>, taps: usize, dilation: usize) -> Self {
         assert!(taps > 0 && (taps - 1).saturating_mul(dilation) <= matrix.rows(), "taps past the last row");
         Self { matrix, taps, dilation }
     }
 
+    #[inline(always)]
     fn reach(&self) -> usize {
         (self.taps - 1) * self.dilation
     }
 
+    #[inline(always)]
     pub(super) fn rows(&self) -> usize {
         self.matrix.rows() - self.reach()
     }
 
+    #[inline(always)]
     pub(super) fn depth(&self) -> usize {
         self.taps * self.matrix.cols()
     }
 
+    #[inline(always)]
     pub(super) fn with_rows(self, rows: Range<usize>) -> Self {
         Self { matrix: self.matrix.block(rows.start..rows.end + self.reach(), ..), ..self }
     }
@@ -52,6 +57,7 @@ impl<'a, E: Copy> Lhs<'a, E> {
 }
 
 impl<'a, E: Copy> From<MatRef<'a, E>> for Lhs<'a, E> {
+    #[inline(always)]
     fn from(matrix: MatRef<'a, E>) -> Self {
         Self::unfolded(matrix, 1, 0)
     }
@@ -74,6 +80,7 @@ pub(super) enum Layout<'a, E> {
 }
 
 impl<'a, E: Copy> Rhs<'a, E> {
+    #[inline(always)]
     pub(super) fn depth(&self) -> usize {
         match self.0 {
             Layout::Plain(matrix) => matrix.rows(),
@@ -81,6 +88,7 @@ impl<'a, E: Copy> Rhs<'a, E> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn cols(&self) -> usize {
         match self.0 {
             Layout::Plain(matrix) => matrix.cols(),
@@ -89,7 +97,7 @@ impl<'a, E: Copy> Rhs<'a, E> {
     }
 
     /// Some of the columns. Panels can only be cut where one starts.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_cols(self, cols: Range<usize>) -> Self {
         Self(match self.0 {
             Layout::Plain(matrix) => Layout::Plain(matrix.block(.., cols)),
@@ -105,7 +113,7 @@ impl<'a, E: Copy> Rhs<'a, E> {
     }
 
     /// The `width` columns from `start`, or as many as there are, with a panel's padding.
-    #[inline]
+    #[inline(always)]
     pub(super) fn panel(&self, start: usize, width: usize) -> MatRef<'a, E> {
         match self.0 {
             Layout::Plain(matrix) => matrix.block(.., start..matrix.cols().min(start + width)),
@@ -118,6 +126,7 @@ impl<'a, E: Copy> Rhs<'a, E> {
 }
 
 impl<'a, E> From<MatRef<'a, E>> for Rhs<'a, E> {
+    #[inline(always)]
     fn from(matrix: MatRef<'a, E>) -> Self {
         Self(Layout::Plain(matrix))
     }

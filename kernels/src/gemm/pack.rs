@@ -45,6 +45,12 @@ impl<E: Pod> Packed<E> {
         Self { data, depth, cols, width }
     }
 
+    /// The same bits as another type of the same size.
+    pub(super) fn cast<F: Pod>(&self) -> Rhs<'_, F> {
+        let Self { ref data, depth, cols, width } = *self;
+        Rhs(Layout::Panels { data: bytemuck::cast_slice(data), depth, cols, width })
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.depth
@@ -57,8 +63,8 @@ impl<E: Pod> Packed<E> {
 }
 
 impl<'a, E: Pod> From<&'a Packed<E>> for Rhs<'a, E> {
-    fn from(&Packed { ref data, depth, cols, width }: &'a Packed<E>) -> Self {
-        Self(Layout::Panels { data, depth, cols, width })
+    fn from(packed: &'a Packed<E>) -> Self {
+        packed.cast()
     }
 }
 

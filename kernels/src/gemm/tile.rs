@@ -16,17 +16,17 @@ use crate::activation::Activation;
 use crate::simd::{Real, Simd, Vector};
 use crate::view::{MatMut, MatRef};
 
-pub(super) const ROWS: usize = 6;
+pub(crate) const ROWS: usize = 6;
 
 type Lanes<S, E> = <<E as Element>::Output as Real>::Vector<S>;
 
 /// What a product multiplies.
-pub(super) trait Element: Pod {
+pub(crate) trait Element: Pod {
     type Output: Real;
     /// A register of elements, or of their running sums.
     type Register<S: Simd>: Copy;
-    /// Whether the inner dimension may be summed in parts.
-    const SPLITS: bool;
+    /// Integers are summed in one go, and then restored by the epilogue's factors.
+    const IS_FLOAT: bool;
 
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Register<S>;
     fn load<S: Simd>(simd: S, values: &[Self]) -> Self::Register<S>;
@@ -41,7 +41,7 @@ pub(super) trait Element: Pod {
 impl<T: Real> Element for T {
     type Output = T;
     type Register<S: Simd> = T::Vector<S>;
-    const SPLITS: bool = true;
+    const IS_FLOAT: bool = true;
 
     #[inline(always)]
     fn splat<S: Simd>(simd: S, value: T) -> T::Vector<S> {
@@ -71,7 +71,7 @@ pub(super) fn lanes<S: Simd, T: Real>() -> usize {
 
 /// Columns in a full tile, and so in a packed panel.
 #[inline(always)]
-pub(super) fn width<S: Simd, T: Real>(_: S) -> usize {
+pub(crate) fn width<S: Simd, T: Real>(_: S) -> usize {
     S::TILE_VECTORS * lanes::<S, T>()
 }
 
@@ -92,17 +92,12 @@ pub(super) struct Tile<'a, E: Element> {
 impl<E: Element> Tile<'_, E> {
     #[inline(always)]
     pub(super) fn run<S: Simd>(self, simd: S) {
+        // Even heights only, which keeps the number of compiled tiles small.
         match self.c.rows() {
-            ROWS => self.with_rows::<S, ROWS>(simd),
-            // An edge is done two rows at a time, which keeps the number of compiled tiles small.
-            rows => {
-                let Self { a, b, mut c, epilogue } = self;
-                for top in (0..rows).step_by(2) {
-                    let (rows, cols) = (top..rows.min(top + 2), 0..c.cols());
-                    let (a, epilogue) = (a.with_rows(rows.clone()), epilogue.block(rows.clone(), cols));
-                    Tile { a, b, c: c.block(rows, ..), epilogue }.with_rows::<S, 2>(simd);
-                }
-            }
+            0 => {}
+            1 | 2 => self.with_rows::<S, 2>(simd),
+            3 | 4 => self.with_rows::<S, 4>(simd),
+            _ => self.with_rows::<S, ROWS>(simd),
         }
     }
 
@@ -117,45 +112,23 @@ impl<E: Element> Tile<'_, E> {
         }
     }
 
-    /// `R` rows of `V` vectors. Where `c` has fewer rows, its last is computed twice and stored once.
+    /// `R` rows of `V` vectors. Where `c` has one row fewer, its last is computed twice and stored once.
     #[inline(always)]
     fn compute<S: Simd, const R: usize, const V: usize>(self, simd: S) {
         let Self { a, b, mut c, epilogue } = self;
         let lanes = lanes::<S, E::Output>();
-        let (rows, cols) = (if R == ROWS { R } else { c.rows() }, c.cols());
-        assert!(a.rows() == rows && c.rows() == rows && (1..=R).contains(&rows) && a.depth() == b.rows());
-        assert!(b.col_stride == 1 && b.cols() >= V * lanes && cols.div_ceil(lanes) == V);
+        let (rows, cols) = (if c.rows() < R { R - 1 } else { R }, c.cols());
+        assert!(c.rows() == rows && cols.div_ceil(lanes) == V);
 
-        if epilogue.accumulate {
+        // Only a long sum can hide the fetch, and a short one usually finds `c` in the cache.
+        if epilogue.accumulate && a.depth() >= 96 {
             for i in 0..rows {
                 for j in 0..V {
                     simd.prefetch(&c[(i, j * lanes)]);
                 }
             }
         }
-        let mut sums = [[E::splat(simd, E::zeroed()); V]; R];
-        let mut b_row = b.ptr;
-        for tap in 0..a.taps {
-            let mut a_col = a.matrix.ptr.wrapping_add(tap * a.dilation * a.matrix.row_stride);
-            for _ in 0..a.matrix.cols() {
-                let mut b_vectors = sums[0];
-                for j in 0..V {
-                    // SAFETY: `b` has a row for each column of each tap, and `V` whole vectors in it.
-                    b_vectors[j] =
-                        E::load(simd, unsafe { slice::from_raw_parts(b_row.add(j * lanes), lanes) });
-                }
-                for i in 0..R {
-                    // SAFETY: each tap of `a` has `rows` rows.
-                    let element =
-                        E::splat(simd, unsafe { *a_col.add(i.min(rows - 1) * a.matrix.row_stride) });
-                    for j in 0..V {
-                        sums[i][j] = E::mul_add::<S>(element, b_vectors[j], sums[i][j]);
-                    }
-                }
-                a_col = a_col.wrapping_add(a.matrix.col_stride);
-                b_row = b_row.wrapping_add(b.row_stride);
-            }
-        }
+        let sums = sums::<S, E, R, V>(simd, a, b, rows);
 
         let zero = Lanes::<S, E>::splat(simd, E::Output::ZERO);
         let mut bias = [zero; V];
@@ -164,11 +137,21 @@ impl<E: Element> Tile<'_, E> {
                 bias[j] = Vector::load(simd, &values[..cols][j * lanes..]);
             }
         }
-        let scale = Vector::splat(simd, epilogue.scale);
+        let mut scales = [Lanes::<S, E>::splat(simd, epilogue.scale); V];
+        let restore = epilogue.restore.filter(|_| !E::IS_FLOAT);
+        if let Some((_, of_cols)) = restore {
+            for j in 0..V {
+                scales[j] = scales[j] * Vector::load(simd, &of_cols[span::<V>(j, lanes, cols)]);
+            }
+        }
         let mut values = [[zero; V]; R];
         for i in 0..R {
             for j in 0..V {
-                values[i][j] = E::output::<S>(sums[i][j]).mul_add(scale, bias[j]);
+                let mut sum = E::output::<S>(sums[i][j]);
+                if let Some((of_rows, _)) = restore {
+                    sum = sum * Vector::splat(simd, of_rows[i.min(rows - 1)]);
+                }
+                values[i][j] = sum.mul_add(scales[j], bias[j]);
             }
         }
         if epilogue.accumulate {
@@ -193,6 +176,42 @@ impl<E: Element> Tile<'_, E> {
             }
         }
     }
+}
+
+/// `a·b`, for `rows` rows of `a` and the first `V` vectors of `b`. Rows past the last repeat it.
+#[inline(always)]
+pub(crate) fn sums<S: Simd, E: Element, const R: usize, const V: usize>(
+    simd: S,
+    a: Lhs<'_, E>,
+    b: MatRef<'_, E>,
+    rows: usize,
+) -> [[E::Register<S>; V]; R] {
+    let lanes = lanes::<S, E::Output>();
+    assert!(
+        a.rows() == rows && rows > 0 && a.depth() == b.rows() && b.col_stride == 1 && b.cols() >= V * lanes
+    );
+    let mut sums = [[E::splat(simd, E::zeroed()); V]; R];
+    let mut b_row = b.ptr;
+    for tap in 0..a.taps {
+        let mut a_col = a.matrix.ptr.wrapping_add(tap * a.dilation * a.matrix.row_stride);
+        for _ in 0..a.matrix.cols() {
+            let mut b_vectors = sums[0];
+            for j in 0..V {
+                // SAFETY: `b` has a row for each column of each tap, and `V` whole vectors in it.
+                b_vectors[j] = E::load(simd, unsafe { slice::from_raw_parts(b_row.add(j * lanes), lanes) });
+            }
+            for i in 0..R {
+                // SAFETY: each tap of `a` has `rows` rows.
+                let element = E::splat(simd, unsafe { *a_col.add(i.min(rows - 1) * a.matrix.row_stride) });
+                for j in 0..V {
+                    sums[i][j] = E::mul_add::<S>(element, b_vectors[j], sums[i][j]);
+                }
+            }
+            a_col = a_col.wrapping_add(a.matrix.col_stride);
+            b_row = b_row.wrapping_add(b.row_stride);
+        }
+    }
+    sums
 }
 
 /// The columns of vector `j`. Only the last can be short, and saying so spares the others a mask.

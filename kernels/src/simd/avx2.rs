@@ -2,8 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::x86::vector;
-use super::{Simd, Vector, VectorF32};
+use super::x86::{integer_vector, vector};
+use super::{Simd, Vector, VectorF32, VectorI32};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx2(());
@@ -17,7 +17,12 @@ impl Avx2 {
 impl Simd for Avx2 {
     type F32 = F32x8;
     type F64 = F64x4;
+    type I32 = I32x8;
     const TILE_VECTORS: usize = 2;
+
+    fn fuses_pairs(self) -> bool {
+        is_x86_feature_detected!("avxvnni")
+    }
 
     #[inline(always)]
     fn enter<R>(self, body: impl FnOnce() -> R) -> R {
@@ -61,12 +66,6 @@ impl VectorF32 for F32x8 {
     }
 
     #[inline(always)]
-    fn sqrt(self) -> Self {
-        // SAFETY: as above.
-        Self(unsafe { _mm256_sqrt_ps(self.0) })
-    }
-
-    #[inline(always)]
     fn round(self) -> Self {
         // SAFETY: as above.
         Self(unsafe { _mm256_round_ps::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(self.0) })
@@ -86,4 +85,20 @@ impl VectorF32 for F32x8 {
         // SAFETY: as above.
         Self(unsafe { _mm256_and_ps(_mm256_cmp_ps::<_CMP_NLT_UQ>(a.0, b.0), self.0) })
     }
+
+    #[inline(always)]
+    fn store_i16(self, values: &mut [i16]) {
+        // SAFETY: as above.
+        let narrow: [i16; 8] = bytemuck::cast(unsafe {
+            let wide = _mm256_cvtps_epi32(self.0);
+            _mm_packs_epi32(_mm256_castsi256_si128(wide), _mm256_extracti128_si256::<1>(wide))
+        });
+        let count = values.len().min(Self::LANES);
+        values[..count].copy_from_slice(&narrow[..count]);
+    }
 }
+
+integer_vector!(I32x8(__m256i) beside F32x8 for Avx2 {
+    splat: _mm256_set1_epi32, to_f32: _mm256_cvtepi32_ps, add: _mm256_add_epi32, pair_products: _mm256_madd_epi16,
+    fused: "{{vex}} vpdpwssd {}, {}, {}" in ymm_reg with "avx2",
+});

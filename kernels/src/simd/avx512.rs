@@ -2,8 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::x86::vector;
-use super::{Simd, Vector, VectorF32};
+use super::x86::{integer_vector, vector};
+use super::{Simd, Vector, VectorF32, VectorI32};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx512(());
@@ -21,7 +21,12 @@ impl Avx512 {
 impl Simd for Avx512 {
     type F32 = F32x16;
     type F64 = F64x8;
+    type I32 = I32x16;
     const TILE_VECTORS: usize = 4;
+
+    fn fuses_pairs(self) -> bool {
+        is_x86_feature_detected!("avx512vnni")
+    }
 
     #[inline(always)]
     fn enter<R>(self, body: impl FnOnce() -> R) -> R {
@@ -64,12 +69,6 @@ impl VectorF32 for F32x16 {
     }
 
     #[inline(always)]
-    fn sqrt(self) -> Self {
-        // SAFETY: as above.
-        Self(unsafe { _mm512_sqrt_ps(self.0) })
-    }
-
-    #[inline(always)]
     fn round(self) -> Self {
         // SAFETY: as above.
         Self(unsafe { _mm512_roundscale_ps::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(self.0) })
@@ -86,4 +85,22 @@ impl VectorF32 for F32x16 {
         // SAFETY: as above.
         Self(unsafe { _mm512_maskz_mov_ps(_mm512_cmp_ps_mask::<_CMP_NLT_UQ>(a.0, b.0), self.0) })
     }
+
+    #[inline(always)]
+    fn store_i16(self, values: &mut [i16]) {
+        // SAFETY: `self` proves that the instructions exist, and neither store writes past the slice.
+        unsafe {
+            let narrow = _mm512_cvtsepi32_epi16(_mm512_cvtps_epi32(self.0));
+            if values.len() >= Self::LANES {
+                _mm256_storeu_epi16(values.as_mut_ptr(), narrow);
+            } else {
+                _mm256_mask_storeu_epi16(values.as_mut_ptr(), first(values.len()), narrow);
+            }
+        }
+    }
 }
+
+integer_vector!(I32x16(__m512i) beside F32x16 for Avx512 {
+    splat: _mm512_set1_epi32, to_f32: _mm512_cvtepi32_ps, add: _mm512_add_epi32, pair_products: _mm512_madd_epi16,
+    fused: "vpdpwssd {}, {}, {}" in zmm_reg with "avx512f",
+});

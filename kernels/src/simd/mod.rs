@@ -27,6 +27,7 @@ pub(crate) use {avx2::Avx2, avx512::Avx512};
 pub trait Simd: Copy + Send + Sync {
     type F32: VectorF32<Token = Self>;
     type F64: Vector<Scalar = f64, Token = Self>;
+    type I32: VectorI32<Self>;
 
     /// Vectors in one row of a product's register tile. Six such rows, one row of the right operand and a
     /// broadcast must fit in the registers: 4 of 32, or 2 of 16.
@@ -37,6 +38,11 @@ pub trait Simd: Copy + Send + Sync {
     /// Runs `body` with this instruction set enabled.
     fn enter<R>(self, body: impl FnOnce() -> R) -> R;
 
+    /// Whether [`VectorI32::add_pair_products_fused`] may be called.
+    fn fuses_pairs(self) -> bool {
+        false
+    }
+
     /// Asks for the cache line at `address`, which need not be valid.
     #[inline(always)]
     fn prefetch<T>(self, address: *const T) {
@@ -46,6 +52,12 @@ pub trait Simd: Copy + Send + Sync {
             std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
         }
         let _ = address;
+    }
+
+    /// The lanes of a vector of `f32`.
+    #[inline(always)]
+    fn lanes(self) -> usize {
+        Self::F32::LANES
     }
 
     #[inline(always)]
@@ -106,13 +118,33 @@ pub(crate) const MAX_LANES: usize = 16;
 /// What the transcendental functions need beyond [`Vector`].
 pub trait VectorF32: Vector<Scalar = f32> {
     fn abs(self) -> Self;
-    fn sqrt(self) -> Self;
     /// The nearest integer, ties to even. Lanes must be under 2²² in size.
     fn round(self) -> Self;
     /// `self * 2^exponent`, for whole exponents from -126 to 127.
     fn scale(self, exponent: Self) -> Self;
     /// `self`, with zero in the lanes where `a < b`.
     fn zero_where_less(self, a: Self, b: Self) -> Self;
+    /// Rounds to the nearest integers, which must fit, and writes as many lanes as there is room for.
+    fn store_i16(self, values: &mut [i16]);
+}
+
+/// A register of 32-bit lanes, each a sum or a pair of 16-bit factors.
+pub trait VectorI32<S: Simd>: Copy {
+    fn splat(simd: S, value: i32) -> Self;
+    /// `values` must fill it.
+    fn load(simd: S, values: &[i32]) -> Self;
+    fn to_f32(self) -> S::F32;
+    /// `self + a₀·b₀ + a₁·b₁` in each lane.
+    fn add_pair_products(self, a: Self, b: Self) -> Self;
+
+    /// The same, in one instruction.
+    ///
+    /// # Safety
+    /// [`Simd::fuses_pairs`] must hold.
+    #[inline(always)]
+    unsafe fn add_pair_products_fused(self, a: Self, b: Self) -> Self {
+        self.add_pair_products(a, b)
+    }
 }
 
 /// `f32` or `f64`.

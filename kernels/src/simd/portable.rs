@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::{Real, Simd, Vector, VectorF32};
+use super::{Real, Simd, Vector, VectorF32, VectorI32};
 
 #[derive(Clone, Copy)]
 pub struct Portable;
@@ -11,6 +11,7 @@ pub struct Portable;
 impl Simd for Portable {
     type F32 = Lanes<f32>;
     type F64 = Lanes<f64>;
+    type I32 = Lanes<i32>;
     const TILE_VECTORS: usize = 2;
     const TILED: bool = false;
 
@@ -90,11 +91,6 @@ impl VectorF32 for Lanes<f32> {
     }
 
     #[inline(always)]
-    fn sqrt(self) -> Self {
-        Self(self.0.map(f32::sqrt))
-    }
-
-    #[inline(always)]
     fn round(self) -> Self {
         Self(self.0.map(|x| x + ROUNDER - ROUNDER))
     }
@@ -107,5 +103,34 @@ impl VectorF32 for Lanes<f32> {
     #[inline(always)]
     fn zero_where_less(self, a: Self, b: Self) -> Self {
         Self(from_fn(|i| if a.0[i] < b.0[i] { 0.0 } else { self.0[i] }))
+    }
+
+    #[inline(always)]
+    fn store_i16(self, values: &mut [i16]) {
+        values.iter_mut().zip(self.round().0).for_each(|(value, lane)| *value = lane as i16);
+    }
+}
+
+impl VectorI32<Portable> for Lanes<i32> {
+    #[inline(always)]
+    fn splat(_: Portable, value: i32) -> Self {
+        Self([value; 4])
+    }
+
+    #[inline(always)]
+    fn load(_: Portable, values: &[i32]) -> Self {
+        Self(from_fn(|i| values[i]))
+    }
+
+    #[inline(always)]
+    fn to_f32(self) -> Lanes<f32> {
+        Lanes(self.0.map(|lane| lane as f32))
+    }
+
+    #[inline(always)]
+    fn add_pair_products(self, a: Self, b: Self) -> Self {
+        let [a, b]: [[i16; 8]; 2] = bytemuck::cast([a.0, b.0]);
+        let product = |i: usize| i32::from(a[i]) * i32::from(b[i]);
+        Self(from_fn(|i| self.0[i].wrapping_add(product(2 * i).wrapping_add(product(2 * i + 1)))))
     }
 }

@@ -33,13 +33,19 @@ proptest! {
         (inputs, outputs) in (1..70_usize, 1..70_usize),
     ) {
         let (conv, rows) = (Conv { taps: 2 * half + 1, dilation }, sequences * length);
-        let (x, w, dy) = (random(rows * inputs, 1), random(conv.taps * inputs * outputs, 2), random(rows * outputs, 3));
-        let (x, dy) = (MatRef::new(&x, rows, inputs), MatRef::new(&dy, rows, outputs));
+        let (input, w, dy) = (random(rows * inputs, 1), random(conv.taps * inputs * outputs, 2), random(rows * outputs, 3));
+        let (x, dy) = (MatRef::new(&input, rows, inputs), MatRef::new(&dy, rows, outputs));
         let weights = MatRef::new(&w, conv.taps * inputs, outputs);
         let expected = naive(conv, length, x, &w, dy);
         for isa in Isa::available() {
             let (mut y, mut dx, mut dw) = (vec![f32::NAN; rows * outputs], vec![f32::NAN; rows * inputs], vec![0.0; w.len()]);
             isa.conv(conv, length, x, &isa.pack(weights), MatMut::new(&mut y, rows, outputs), Epilogue::store());
+            if inputs % 2 == 0 {
+                let (mut rounded, columns) = (vec![f32::NAN; y.len()], Vec::from_iter((0..w.len()).map(|i| weights[(i % weights.rows(), i / weights.rows())])));
+                let weights = isa.pack_i16(MatRef::new(&columns, outputs, weights.rows()).t());
+                isa.conv_i16(conv, length, &input, &weights, MatMut::new(&mut rounded, rows, outputs), Epilogue::store());
+                assert_close(isa, &rounded, &expected[0], 1e-2);
+            }
             let transposed = isa.conv_transposed_weights(conv, weights);
             isa.conv(conv, length, dy, &transposed, MatMut::new(&mut dx, rows, inputs), Epilogue::store());
             isa.conv_weight_gradient(conv, length, x, dy, MatMut::new(&mut dw, weights.rows(), outputs));

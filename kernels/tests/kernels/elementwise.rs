@@ -77,7 +77,7 @@ proptest! {
 
             let mut out = vec![0.0; 4 * cols];
             isa.add_to_rows(&mut out, &scales[..cols]);
-            isa.add_scaled_columns(&mut out, &x, MatRef::new(&scales, 2, cols));
+            isa.scale_columns(&mut out, &x, MatRef::new(&scales, 2, cols), true);
             let element = |i: usize, j: usize| f64::from(scales[j]) + at(i, j) * f64::from(scales[i / 2 * cols + j]);
             assert_close(isa, &out, &Vec::from_iter((0..4 * cols).map(|n| element(n / cols, n % cols))), 1e-6);
 

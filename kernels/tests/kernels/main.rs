@@ -4,6 +4,7 @@
 mod conv;
 mod elementwise;
 mod gemm;
+mod inference;
 
 use proptest::test_runner::{Config, RngSeed};
 use protlens_kernels::{Isa, Real};
