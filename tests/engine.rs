@@ -7,7 +7,7 @@ use protlens::nn::{
 };
 use protlens::random::{Random, seeded};
 use protlens::relevance::Rule;
-use protlens::tensor::{NamedTensors, Tensor};
+use protlens::tensor::{NamedTensors, Precision, Tensor};
 use protlens::{Error, Progress, Silent};
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ fn check_relevance(case: &Value, network: Network, output: Node, input: Input<'_
         |w: &Value| Tensor::from_slice(parse::<Vec<usize>>(&w["shape"]), &parse::<Vec<f32>>(&w["values"]));
     let weights = case["weights"].as_object().unwrap().iter().map(|(name, w)| (name.clone(), tensor(w)));
     let weights = network.take_weights(&mut NamedTensors::from_iter(weights), "").unwrap();
-    let frozen = Frozen::new(network, weights);
+    let frozen = Frozen::new(network, weights, Precision::F32);
     for (name, rule) in RULES {
         let found = frozen.explainer(rule).explain(&frozen.forward(input), output, parse(&case["unit"]));
         let expected = &case[name];
@@ -79,7 +79,7 @@ proptest! {
     fn relevance_and_leak_add_up_to_the_score(seed: u64, tokens in prop::collection::vec(0..5_u8, 12)) {
         let ((net, output), mut random) = (residual_network(), seeded(seed));
         let weights = net.initialise(&mut random).iter().map(|w| Tensor::uniform(w.shape(), 0.6, &mut random)).collect();
-        let frozen = Frozen::new(net, weights);
+        let frozen = Frozen::new(net, weights, Precision::F32);
         let activations = frozen.forward(Input::Symbols { tokens: &tokens, contexts: &[0] });
         for (_, rule) in RULES {
             let found = frozen.explainer(rule).explain(&activations, output, 0);
@@ -97,7 +97,7 @@ proptest! {
         let mut tape = Tape::default();
         let vars: Vec<Var> = weights.iter().map(|w| tape.parameter(w)).collect();
         let recorded = net.record(&mut tape, &vars, input, &mut random)(output);
-        prop_assert_eq!(&tape[recorded], &Frozen::new(net, weights.clone()).forward(input)[output]);
+        prop_assert_eq!(&tape[recorded], &Frozen::new(net, weights.clone(), Precision::F32).forward(input)[output]);
     }
 }
 

@@ -55,10 +55,10 @@ impl Tape<'_> {
     pub fn dropout(&mut self, x: Var, rate: f32, random: &mut Random) -> Var {
         let shape = [self[x].shape()[0], self[x].cols()];
         let mask = Tensor::from_fn(shape, |_| f32::from(random.random::<f32>() >= rate) / (1.0 - rate));
-        let mut y = Tensor::zeros(self[x].shape());
-        Isa::active().add_scaled_columns(&mut y, &self[x], mask.matrix());
+        let mut y = Tensor::scratch(self[x].shape());
+        Isa::active().scale_columns(&mut y, &self[x], mask.matrix(), false);
         self.record([x], y, move |tape, _, dy, gradients| {
-            Isa::active().add_scaled_columns(gradients.sum(tape, x), &dy, mask.matrix());
+            Isa::active().scale_columns(gradients.sum(tape, x), &dy, mask.matrix(), true);
         })
     }
 }

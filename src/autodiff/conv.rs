@@ -1,10 +1,10 @@
 //! Convolution, look-up and pooling, over tensors of `[sequences, positions, channels]`.
 
-use protlens_kernels::{Activation, Conv, Epilogue, Isa, Lookup, Pooling, Rhs};
+use protlens_kernels::{Activation, Conv, Epilogue, Isa, Lookup, Pooling};
 
 use super::basic::relu_gradient;
 use super::{Tape, Var};
-use crate::tensor::{MatMut, Tensor};
+use crate::tensor::{MatMut, PackedWeights, Precision, Tensor};
 
 /// The form of a linear layer, `relu(conv(x) + bias + skip)`. It is one operation, because its kernel
 /// does all of it in one pass.
@@ -18,18 +18,18 @@ pub struct Affine {
 
 impl Affine {
     /// The forward pass, which training, inference and relevance share.
-    pub(crate) fn apply<'a>(
+    pub(crate) fn apply(
         self,
-        x: &'a Tensor,
-        weights: impl Into<Rhs<'a, f32>>,
-        bias: &'a [f32],
-        skip: Option<&'a Tensor>,
+        x: &Tensor,
+        weights: &PackedWeights,
+        bias: &[f32],
+        skip: Option<&Tensor>,
     ) -> Tensor {
         let mut y = Tensor::scratch([x.shape()[0], x.shape()[1], bias.len()]);
         let activation = if self.relu { Activation::Relu } else { Activation::Identity };
         let epilogue = Epilogue::store().bias(bias).activation(activation);
         let epilogue = skip.map_or(epilogue, |skip| epilogue.residual(skip.matrix()));
-        Isa::active().conv(self.conv, x.shape()[1], x.matrix(), weights, y.matrix_mut(), epilogue);
+        weights.convolve(self.conv, x, y.matrix_mut(), epilogue);
         y
     }
 }
@@ -63,7 +63,7 @@ impl Tape<'_> {
     /// A linear layer. `weights` is `[taps, inputs, outputs]`.
     pub fn affine(&mut self, affine: Affine, x: Var, weights: Var, bias: Var, skip: Option<Var>) -> Var {
         let isa = Isa::active();
-        let packed = isa.pack(self[weights].matrix());
+        let packed = PackedWeights::new(self[weights].matrix(), Precision::F32);
         let y = affine.apply(&self[x], &packed, &self[bias], skip.map(|skip| &self[skip]));
         self.record([x, weights, bias].into_iter().chain(skip), y, move |tape, y, mut dy, gradients| {
             let (conv, length) = (affine.conv, y.shape()[1]);

@@ -3,18 +3,16 @@
 use std::ops::Index;
 use std::rc::Rc;
 
-use protlens_kernels::Packed;
-
 use super::layer::Reweighed;
 use super::network::{Input, Network, Node};
 use crate::relevance::{Leak, Rule};
-use crate::tensor::Tensor;
+use crate::tensor::{PackedWeights, Precision, Tensor};
 
 /// A network with its weights packed for inference.
 pub struct Frozen {
     network: Network,
     weights: Vec<Tensor>,
-    packed: Vec<Option<Packed<f32>>>,
+    packed: Vec<Option<PackedWeights>>,
 }
 
 /// Every layer's output for one input. Index it with a [`Node`].
@@ -32,9 +30,9 @@ impl Index<Node> for Activations<'_> {
 }
 
 impl Frozen {
-    /// Packs `weights`, which must be this network's.
-    pub fn new(network: Network, weights: Vec<Tensor>) -> Self {
-        let packed = network.layers.iter().map(|layer| layer.pack(&weights)).collect();
+    /// Packs `weights`, which must be this network's. Relevance is propagated in `f32` at either precision.
+    pub fn new(network: Network, weights: Vec<Tensor>, precision: Precision) -> Self {
+        let packed = network.layers.iter().map(|layer| layer.pack(&weights, precision)).collect();
         Self { network, weights, packed }
     }
 

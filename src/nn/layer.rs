@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use protlens_kernels::{Activation, Isa, Lookup, Packed, Pooling};
+use protlens_kernels::{Activation, Isa, Lookup, Pooling};
 
 use super::network::{Input, Node};
 use crate::autodiff::{Affine, Tape, Var, conv};
 use crate::random::Random;
 use crate::relevance::{ConvRule, Leak, LookupRule, Rule, through_pool};
-use crate::tensor::Tensor;
+use crate::tensor::{PackedWeights, Precision, Tensor};
 
 /// One layer. `Node`s are earlier layers, and bare indices point into the network's weights.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,16 +57,18 @@ impl Layer {
     }
 
     /// The weights that [`Layer::infer`] wants packed.
-    pub(super) fn pack(self, w: &[Tensor]) -> Option<Packed<f32>> {
+    pub(super) fn pack(self, w: &[Tensor], precision: Precision) -> Option<PackedWeights> {
         let Self::Affine { weights, .. } = self else { return None };
-        Some(Isa::active().pack(w[weights].matrix()))
+        // Integers go in pairs of channels, and a narrow layer is not worth their rounding.
+        let suits = w[weights].shape()[1].is_multiple_of(2) && w[weights].rows() >= 128;
+        Some(PackedWeights::new(w[weights].matrix(), if suits { precision } else { Precision::F32 }))
     }
 
     /// The forward pass without a tape or dropout.
     pub(super) fn infer(
         self,
         w: &[Tensor],
-        packed: Option<&Packed<f32>>,
+        packed: Option<&PackedWeights>,
         input: Input<'_>,
         nodes: &[Rc<Tensor>],
     ) -> Rc<Tensor> {

@@ -102,6 +102,21 @@ impl Network {
         self.parameters.iter().map(|p| Tensor::uniform(&*p.shape, p.bound, random)).collect()
     }
 
+    /// Shifts the weights of the layer `logits` so that its outputs add up to zero. A softmax over them is
+    /// unchanged, and the largest can no longer be negative.
+    pub fn centre(&self, logits: Node, weights: &mut [Tensor]) {
+        let Layer::Affine { weights: matrix, bias, .. } = self.layers[logits.0] else {
+            panic!("only a linear layer has logits")
+        };
+        for tensor in [matrix, bias] {
+            let classes = weights[tensor].cols();
+            for row in weights[tensor].chunks_mut(classes) {
+                let mean = row.iter().sum::<f32>() / classes as f32;
+                row.iter_mut().for_each(|weight| *weight -= mean);
+            }
+        }
+    }
+
     /// The name of each weight: its layer's number, a dot, and its role.
     pub fn weight_names(&self) -> impl Iterator<Item = &str> {
         self.parameters.iter().map(|p| p.name.as_str())

@@ -2,16 +2,16 @@
 
 use protlens_kernels::{Conv, Epilogue, Isa, Lookup, Packed};
 
-use super::{Leak, Rule, bias_share, multiply};
+use super::{Leak, Rule, multiply};
 use crate::autodiff::Affine;
 use crate::autodiff::conv::lookup;
-use crate::tensor::Tensor;
+use crate::tensor::{PackedWeights, Precision, Tensor};
 
 /// A convolution or dense layer, reweighed by a rule and packed for both directions.
 pub(crate) struct ConvRule {
     rule: Rule,
     conv: Conv,
-    weights: Packed<f32>,
+    weights: PackedWeights,
     transposed: Packed<f32>,
     bias: Tensor,
 }
@@ -20,7 +20,13 @@ impl ConvRule {
     pub(crate) fn new(rule: Rule, conv: Conv, weights: &Tensor, bias: &Tensor) -> Self {
         let (isa, weights) = (Isa::active(), weights.map(|w| rule.weight(w)));
         let transposed = isa.conv_transposed_weights(conv, weights.matrix());
-        Self { rule, conv, weights: isa.pack(weights.matrix()), transposed, bias: bias.map(|b| rule.bias(b)) }
+        Self {
+            rule,
+            conv,
+            weights: PackedWeights::new(weights.matrix(), Precision::F32),
+            transposed,
+            bias: bias.map(|b| rule.bias(b)),
+        }
     }
 
     /// The relevance of `x` and of `skip`, given the output's. A skip connection is a weight of 1.
@@ -35,7 +41,7 @@ impl ConvRule {
         let mut skip = skip.map(|skip| skip.map(|x| x * skip_weight));
         let z = Affine { conv: self.conv, relu: false }.apply(x, &self.weights, &self.bias, skip.as_ref());
         let quotients = self.rule.quotients(relevance, &z, leak);
-        leak.bias += bias_share(&self.bias, &quotients);
+        leak.bias += self.rule.bias_share(&self.bias, &quotients);
 
         let mut shares = Tensor::scratch(x.shape());
         let (length, out) = (x.shape()[1], shares.matrix_mut());
@@ -71,7 +77,7 @@ impl LookupRule {
     ) -> Tensor {
         let z = lookup(self.shape, tokens, &[context], &self.table, &self.biases);
         let quotients = self.rule.quotients(relevance, &z, leak);
-        leak.bias += bias_share(self.biases.row(context), &quotients);
+        leak.bias += self.rule.bias_share(self.biases.row(context), &quotients);
 
         let mut shares = Tensor::zeros([1, tokens.len(), 1]);
         Isa::active().lookup_input_gradient(

@@ -49,6 +49,11 @@ impl Rule {
         if self == Self::DeepTaylor { 0.0 } else { self.weight(b) }
     }
 
+    /// `Σ bias·quotient`, with one reweighed bias for each column.
+    fn bias_share(self, bias: &[f32], quotients: &Tensor) -> f64 {
+        if self == Self::DeepTaylor { 0.0 } else { tensor::dot(bias, &column_sums(quotients)) }
+    }
+
     /// `Rⱼ / zⱼ`, stabilised. What that division does not pass on is added to `leak`.
     fn quotients(self, relevance: &Tensor, z: &Tensor, leak: &mut Leak) -> Tensor {
         let epsilon = if let Self::Epsilon(epsilon) = self { epsilon } else { 0.0 };
@@ -76,11 +81,6 @@ fn column_sums(values: &Tensor) -> Tensor {
     let mut sums = Tensor::zeros([values.cols()]);
     Isa::active().add_rows(&mut sums, values.matrix());
     sums
-}
-
-/// `Σ bias·quotient`, with one bias for each column.
-fn bias_share(bias: &[f32], quotients: &Tensor) -> f64 {
-    tensor::dot(bias, &column_sums(quotients))
 }
 
 /// `values *= by`, element by element.

@@ -113,6 +113,8 @@ impl Model {
             let objective = SignalObjective { layout: &layout, records: own.collect(), window };
             let mut weights = layout.network.initialise(&mut random);
             recipe.training().run(&mut weights, &objective, &mut random, progress)?;
+            // Deep Taylor explains a logit's positive part, and training lets all of them drift below zero.
+            layout.network.centre(layout.outputs.class_logits, &mut weights);
             Ok(weights)
         };
         Ok(Self { weights: settings.members().map(train).collect::<Result<_>>()?, settings })

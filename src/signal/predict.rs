@@ -13,9 +13,14 @@ use crate::error::ensure;
 use crate::nn::{self, Activations, Explanation, Frozen, Input};
 use crate::protein::Sequence;
 use crate::relevance::Rule;
+use crate::tensor::Precision;
 
 /// A shorter protein gets no call.
 pub const MIN_RESIDUES: usize = 10;
+
+/// Without a kingdom, the odds of a peptide are halved. Training shows the network far fewer eukaryotic
+/// proteins without one than a mixed sample holds, and it would call too many.
+const UNKNOWN_KINGDOM_CAUTION: f32 = std::f32::consts::LN_2;
 
 /// A prediction for one protein.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,7 +62,7 @@ impl Predictor {
             "this model was trained on no proteins of kingdom {kingdom}; use 'any'"
         );
         let (layout, weights) = model.member(kingdom);
-        let network = Frozen::new(layout.network, weights.to_vec());
+        let network = Frozen::new(layout.network, weights.to_vec(), Precision::Fast);
         Ok(Self { network, outputs: layout.outputs, kingdom, window: model.window() })
     }
 
@@ -102,8 +107,11 @@ impl Predictor {
                 || (!foreign && (1..residues.len()).any(|site| can_cut(class, residues, site)))
         };
         let logits = &activations[self.outputs.class_logits];
-        let probabilities =
-            softmax(classes.iter().zip(logits.iter()).map(|(&c, &x)| possible(c).then_some(x)));
+        let caution = if self.kingdom == Kingdom::Any { UNKNOWN_KINGDOM_CAUTION } else { 0.0 };
+        let adjusted = |(&class, &logit): (&Class, &f32)| {
+            possible(class).then_some(if class.is_peptide() { logit - caution } else { logit })
+        };
+        let probabilities = softmax(classes.iter().zip(logits.iter()).map(adjusted));
         let units = || 0..classes.len();
         let peptide =
             units().filter(|&i| classes[i].is_peptide()).map(|i| probabilities[i]).sum::<f32>() > 0.5;

@@ -1,12 +1,15 @@
 //! The one tensor type, its views, and the named tensors that make up a model.
 
 mod named;
+mod packed;
 
 use std::ops::{Deref, DerefMut};
 
 pub use named::NamedTensors;
 #[cfg(feature = "models")]
 pub(crate) use named::Parts;
+pub(crate) use packed::PackedWeights;
+pub use packed::Precision;
 use protlens_kernels::{Buffer, Isa};
 pub use protlens_kernels::{MatMut, MatRef, Real};
 use rand::RngExt;

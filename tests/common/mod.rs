@@ -35,3 +35,8 @@ pub(crate) fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
         assert!((actual - expected).abs() <= tolerance, "value {i}: {actual} ≠ {expected}");
     }
 }
+
+#[cfg(feature = "files")]
+pub(crate) fn proteins(path: PathBuf) -> Vec<protlens::protein::Protein> {
+    protlens::io::fasta::Reader::open([path]).unwrap().collect::<Result<_, _>>().unwrap()
+}

@@ -209,9 +209,11 @@ fn write_relevance(
     explanation: &Explanation,
 ) -> Result<()> {
     let totals = [explanation.score, explanation.leak.bias as f32, explanation.leak.lost as f32];
+    // Formatted once, not on every row.
+    let totals = totals.map(|total| format!("{total:?}"));
     let residues = protein.sequence.residues().iter().map(|&residue| char::from(residue));
     for (position, (residue, relevance)) in (1..).zip(residues.zip(&explanation.relevance)) {
-        table.row((&protein.id, position, residue, relevance, totals))?;
+        table.row((&protein.id, position, residue, relevance, &totals))?;
     }
     Ok(())
 }
