@@ -1,6 +1,6 @@
 """Cross-validates the default signal peptide model, and judges it with the independent scorer.
 
-    python .ci/check_signal.py PROTLENS SHARED
+python .ci/check_signal.py PROTLENS SHARED
 """
 
 import subprocess

@@ -19,6 +19,7 @@
 #![forbid(unsafe_code)]
 
 pub mod autodiff;
+pub mod embed;
 mod error;
 #[cfg(feature = "models")]
 pub mod io;

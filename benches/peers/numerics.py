@@ -23,8 +23,7 @@ def draw_sources(rows: int = 16292, widths: tuple[int, ...] = (1024, 1900, 768))
     rng = np.random.default_rng(0)
     latent = rng.standard_normal((rows, 1500), dtype=np.float32) / np.arange(1, 1501, dtype=np.float32) ** 0.7
     return [
-        latent @ rng.standard_normal((1500, width), dtype=np.float32)
-        + 0.1 * rng.standard_normal((rows, width), dtype=np.float32)
+        latent @ rng.standard_normal((1500, width), dtype=np.float32) + 0.1 * rng.standard_normal((rows, width), dtype=np.float32)
         for width in widths
     ]
 
@@ -65,8 +64,12 @@ def mlp(_: list[np.ndarray]) -> None:
     nn = torch.nn
     for hidden, autocast in itertools.product((2048, 16384), (False, True)):
         model = nn.Sequential(
-            nn.Linear(1000, hidden), nn.ReLU(), nn.Dropout(0.5),
-            nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1195),
+            nn.Linear(1000, hidden),
+            nn.ReLU(),
+            nn.Dropout(0.5),
+            nn.Linear(hidden, hidden),
+            nn.ReLU(),
+            nn.Linear(hidden, 1195),
         )
         sgd = torch.optim.SGD(model.parameters(), 1e-4, 0.9, weight_decay=1e-5, nesterov=True, fused=True)
         x, y = torch.randn(128, 1000), torch.randint(1195, (128,))

@@ -19,7 +19,7 @@ import torch.nn.functional as F
 from common import ROOT, binary, criterion, fastest, peak_megabytes, report
 
 sys.path.append(str(ROOT / "fixtures"))
-from make_signal import WINDOW, SignalNetwork  # noqa: E402
+from make_signal import WINDOW, SignalNetwork
 
 
 def whole_process(fasta: Path, folder: Path) -> None:

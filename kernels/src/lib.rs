@@ -26,6 +26,7 @@ mod math;
 mod norm;
 mod pool;
 mod reduce;
+mod rotary;
 mod rows;
 mod simd;
 mod softmax;

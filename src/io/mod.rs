@@ -4,10 +4,26 @@
 //! input. Text may be gzipped, and may start with a byte-order mark.
 
 #[cfg(feature = "files")]
+pub mod checkpoint;
+#[cfg(feature = "files")]
+mod digest;
+#[cfg(feature = "files")]
+pub mod embeddings;
+#[cfg(feature = "files")]
 pub mod fasta;
+mod floats;
+#[cfg(feature = "files")]
+mod hdf5;
+#[cfg(feature = "files")]
+mod hub;
 mod model_file;
+#[cfg(feature = "files")]
+mod numpy;
 mod output;
+mod safetensors;
 pub mod signal;
+#[cfg(feature = "files")]
+pub mod store;
 #[cfg(feature = "files")]
 pub mod table;
 #[cfg(feature = "files")]

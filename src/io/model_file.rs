@@ -3,13 +3,15 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Seek, Write};
 use std::path::Path;
 
-use safetensors::{Dtype, SafeTensors};
+use safetensors::Dtype;
 use serde::{Deserialize, Serialize};
 
-use super::{InFile, Output};
+use super::safetensors::Index;
+use super::{InFile, Output, floats};
 use crate::error::ensure;
 use crate::tensor::{NamedTensors, Parts, Tensor};
 use crate::{Error, Result};
@@ -44,7 +46,7 @@ impl safetensors::View for &Tensor {
     }
 
     fn data(&self) -> Cow<'_, [u8]> {
-        self.iter().flat_map(|value| value.to_le_bytes()).collect()
+        floats::encode(self).into()
     }
 
     fn data_len(&self) -> usize {
@@ -53,15 +55,15 @@ impl safetensors::View for &Tensor {
 }
 
 pub(super) fn load<M: Parts>(path: &Path) -> Result<M> {
-    parse(&std::fs::read(path).in_file(path)?).in_file(path)
+    read(File::open(path).in_file(path)?).in_file(path)
 }
 
-pub(super) fn parse<M: Parts>(bytes: &[u8]) -> Result<M> {
+pub(super) fn read<M: Parts>(mut file: impl Read + Seek) -> Result<M> {
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::invalid(format!("not a protlens model file, or a damaged one ({cause})"))
     };
-    let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(|e| damaged(&e))?;
-    let header = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
+    let index = Index::read(&mut file).map_err(|e| damaged(&e))?;
+    let header = index.metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
     let header = header.ok_or_else(|| damaged(&"it has no protlens metadata"))?;
     let Header::<serde_json::Value> { format, kind, settings } =
         serde_json::from_str(header).map_err(|e| damaged(&e))?;
@@ -72,10 +74,8 @@ pub(super) fn parse<M: Parts>(bytes: &[u8]) -> Result<M> {
     ensure!(kind == M::KIND, "this is a {kind} model, but a {} model is needed", M::KIND);
 
     let mut tensors = NamedTensors::default();
-    for (name, view) in SafeTensors::deserialize(bytes).map_err(|e| damaged(&e))?.iter() {
-        ensure!(view.dtype() == Dtype::F32, "tensor {name} is not f32");
-        let values = view.data().as_chunks().0;
-        tensors.insert(name, Tensor::from_fn(view.shape(), |i| f32::from_le_bytes(values[i])));
+    for name in index.metadata.offset_keys() {
+        tensors.insert(&name, index.tensor(&mut file, &name)?);
     }
     M::from_parts(serde_json::from_value(settings).map_err(|e| damaged(&e))?, tensors)
 }

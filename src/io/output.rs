@@ -47,6 +47,12 @@ impl Draft {
         Ok((file, Self { path, target }))
     }
 
+    /// Where it is, for a library that opens files by name.
+    #[cfg(feature = "files")]
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Gives it the target's name. Its bytes must be on the disk by now.
     pub(super) fn publish(self) -> Result<()> {
         self.path.persist(&self.target).map_err(|failure| failure.error).in_file(&self.target)

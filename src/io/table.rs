@@ -1,9 +1,10 @@
 //! Tables: one header line, and an empty cell for an absent value.
 
-use std::io::Write;
+use std::io::{Cursor, Read, Write};
 
 use serde::Serialize;
 
+use super::text;
 use crate::{Error, Result};
 
 /// Writes rows. A cell is quoted only if it holds the delimiter, a quote or a line end.
@@ -38,6 +39,53 @@ impl<W: Write> TableWriter<W> {
     pub fn finish(self) -> Result<W> {
         self.0.into_inner().map_err(|error| Error::Io(error.into_error()))
     }
+}
+
+/// Reads rows, whichever of tabs, semicolons, commas or spaces separate their cells.
+pub(super) struct TableReader {
+    reader: csv::Reader<Box<dyn Read>>,
+    record: csv::ByteRecord,
+}
+
+impl TableReader {
+    pub(super) fn new(bytes: impl Read + 'static) -> Result<Self> {
+        let (start, text) = text::peek(text::decode(bytes), 1 << 20)?;
+        let text: Box<dyn Read> = Box::new(text);
+        Ok(Self { reader: parser(delimiter(&start)).from_reader(text), record: csv::ByteRecord::new() })
+    }
+
+    /// The next row that is not blank: its line, and its cells without stray spaces or empty ones at the end.
+    pub(super) fn next(&mut self) -> Result<Option<(u64, Vec<&[u8]>)>> {
+        loop {
+            if !self.reader.read_byte_record(&mut self.record).map_err(Error::invalid)? {
+                return Ok(None);
+            }
+            if !self.record.as_slice().trim_ascii().is_empty() {
+                break;
+            }
+        }
+        let mut cells: Vec<&[u8]> = self.record.iter().map(<[u8]>::trim_ascii).collect();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        Ok(Some((self.record.position().map_or(0, csv::Position::line), cells)))
+    }
+}
+
+fn parser(delimiter: u8) -> csv::ReaderBuilder {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder
+}
+
+/// The likeliest delimiter of a table that starts with `start`. Decimal commas and spaces after delimiters
+/// can be as common as the real one, so an earlier candidate wins unless it splits far fewer cells.
+fn delimiter(start: &[u8]) -> u8 {
+    let cells = |delimiter| {
+        let rows = parser(delimiter).from_reader(Cursor::new(start)).into_byte_records().take(30).flatten();
+        rows.map(|row| row.len() - 1).sum::<usize>()
+    };
+    let counts = [b'\t', b';', b',', b' '].map(|delimiter| (delimiter, cells(delimiter)));
+    let most = counts.iter().map(|count| count.1).max().unwrap_or(0);
+    counts.iter().find(|count| 4 * count.1 >= most).map_or(b'\t', |count| count.0)
 }
 
 /// `value` rounded to `decimals` places, for a cell.

@@ -1,4 +1,4 @@
-//! Opening a text file.
+//! Opening a file that may be gzipped, or a pipe.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -14,16 +14,27 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// The text of a file or of standard input, unzipped and without a byte-order mark.
 pub(super) fn open(path: &Path) -> Result<impl Read + Send + use<>> {
-    let mut source: Box<dyn Read + Send> =
-        if is_standard(path) { Box::new(io::stdin()) } else { Box::new(File::open(path).in_file(path)?) };
-    let mut start = Vec::new();
-    source.by_ref().take(2).read_to_end(&mut start).in_file(path)?;
+    Ok(decode(unzipped(path).in_file(path)?.0))
+}
+
+pub(super) fn decode<R: Read>(bytes: R) -> impl Read + use<R> {
+    DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(bytes)
+}
+
+/// The bytes of a file or of standard input, and whether they were gzipped.
+pub(super) fn unzipped(path: &Path) -> io::Result<(Box<dyn Read + Send>, bool)> {
+    let source: Box<dyn Read + Send> =
+        if is_standard(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let (start, source) = peek(source, GZIP_MAGIC.len())?;
     let gzipped = start == GZIP_MAGIC;
-    source = Box::new(Cursor::new(start).chain(source));
-    if gzipped {
-        source = Box::new(Gunzip(MultiGzDecoder::new(source)));
-    }
-    Ok(DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(source))
+    Ok((if gzipped { Box::new(Gunzip(MultiGzDecoder::new(source))) } else { Box::new(source) }, gzipped))
+}
+
+/// The first `count` bytes, and a reader that still starts with them.
+pub(super) fn peek<R: Read>(mut source: R, count: usize) -> io::Result<(Vec<u8>, impl Read + use<R>)> {
+    let mut start = Vec::new();
+    source.by_ref().take(count as u64).read_to_end(&mut start)?;
+    Ok((start.clone(), Cursor::new(start).chain(source)))
 }
 
 /// Says what a failure means, and keeps a parser from taking a cut-off stream for the end of its file.

@@ -10,7 +10,7 @@ pub use named::NamedTensors;
 pub(crate) use named::Parts;
 pub(crate) use packed::PackedWeights;
 pub use packed::Precision;
-use protlens_kernels::{Buffer, Isa};
+use protlens_kernels::{Buffer, Epilogue, Isa};
 pub use protlens_kernels::{MatMut, MatRef, Real};
 use rand::RngExt;
 
@@ -56,6 +56,39 @@ impl<T: Real> Tensor<T> {
         let mut tensor = Self::scratch([matrix.rows(), matrix.cols()]);
         tensor.matrix_mut().copy_from(matrix);
         tensor
+    }
+
+    /// Tensors of equal width, one below another, as a matrix.
+    pub fn stack(parts: &[Self]) -> Self {
+        let cols = parts.first().map_or(0, Self::cols);
+        let mut stacked = Self::scratch([parts.iter().map(Self::rows).sum(), cols]);
+        let mut rest: &mut [T] = &mut stacked;
+        for part in parts {
+            assert_eq!(part.cols(), cols, "stacking tensors of unequal widths");
+            rest.split_off_mut(..part.len()).expect("the rows were counted").copy_from_slice(part);
+        }
+        stacked
+    }
+
+    /// Tensors of one shape, with their columns one after another.
+    pub fn side_by_side(mut parts: Vec<Self>) -> Self {
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let (mut shape, cols) = (parts[0].shape.clone(), parts[0].cols());
+        *shape.last_mut().expect("a scalar has no columns") *= parts.len();
+        let mut joined = Self::scratch(shape);
+        for (i, part) in parts.iter().enumerate() {
+            joined.matrix_mut().block(.., i * cols..(i + 1) * cols).copy_from(part.matrix());
+        }
+        joined
+    }
+
+    /// `epilogue(a·b)`, for an epilogue that does not accumulate.
+    pub fn product(a: MatRef<'_, T>, b: MatRef<'_, T>, epilogue: Epilogue<'_, T>) -> Self {
+        let mut c = Self::scratch([a.rows(), b.cols()]);
+        Isa::active().gemm(a, b, c.matrix_mut(), epilogue);
+        c
     }
 
     /// Values drawn evenly from `-bound..bound`.

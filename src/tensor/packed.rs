@@ -42,6 +42,19 @@ impl PackedWeights {
         }
     }
 
+    /// The same, on this thread.
+    pub(crate) fn multiply_serial(
+        &self,
+        x: MatRef<'_, f32>,
+        out: MatMut<'_, f32>,
+        epilogue: Epilogue<'_, f32>,
+    ) {
+        match self {
+            Self::Fast(weights) => Isa::active().gemm_i16_serial(x, weights, out, epilogue),
+            Self::F32(weights) => Isa::active().gemm_serial(x, weights, out, epilogue),
+        }
+    }
+
     /// The convolution of `x`, which is `[sequences, positions, channels]`.
     pub(crate) fn convolve(&self, conv: Conv, x: &Tensor, out: MatMut<'_, f32>, epilogue: Epilogue<'_, f32>) {
         match self {

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod embed;
 mod input;
 mod signal_predict;
 mod signal_train;

@@ -40,3 +40,25 @@ pub(crate) fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
 pub(crate) fn proteins(path: PathBuf) -> Vec<protlens::protein::Protein> {
     protlens::io::fasta::Reader::open([path]).unwrap().collect::<Result<_, _>>().unwrap()
 }
+
+/// `‖actual - expected‖ / ‖expected‖`.
+pub(crate) fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
+    assert_eq!(actual.len(), expected.len());
+    let distance: f32 = actual.iter().zip(expected).map(|(a, e)| (a - e).powi(2)).sum();
+    (distance / expected.iter().map(|e| e * e).sum::<f32>()).sqrt()
+}
+
+/// Every id and embedding in a file. Where it has no ids, they are empty.
+#[cfg(feature = "files")]
+pub(crate) fn embeddings(path: PathBuf) -> Vec<(String, protlens::tensor::Tensor)> {
+    let mut file = protlens::io::embeddings::EmbeddingFile::open(path).unwrap();
+    (0..file.len())
+        .map(|i| (file.ids().map_or(String::new(), |ids| ids[i].clone()), file.read(i).unwrap()))
+        .collect()
+}
+
+/// The layers of one embedding, side by side.
+pub(crate) fn embed(embedder: &protlens::embed::Embedder, sequence: &str) -> protlens::tensor::Tensor {
+    let mut embeddings = embedder.embed(&[sequence.parse().unwrap()], &protlens::Silent).unwrap();
+    protlens::tensor::Tensor::side_by_side(embeddings.remove(0))
+}

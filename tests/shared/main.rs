@@ -3,6 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod embed;
 mod signal;
 
 use std::path::{Path, PathBuf};

@@ -24,7 +24,7 @@ const DEEPEST: usize = 400_000;
 /// processor does that in one instruction.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct Pair<const FUSED: bool>(i32);
+pub(crate) struct Pair<const FUSED: bool>(i32);
 
 // SAFETY: a transparent wrapper of a plain integer.
 unsafe impl<const FUSED: bool> Zeroable for Pair<FUSED> {}
@@ -48,7 +48,7 @@ impl<const FUSED: bool> Element for Pair<FUSED> {
 
     #[inline(always)]
     fn mul_add<S: Simd>(a: S::I32, b: S::I32, sum: S::I32) -> S::I32 {
-        // SAFETY: `gemm_i16` picks `FUSED` only where `Simd::fuses_pairs` holds.
+        // SAFETY: every caller picks `FUSED` only where `Simd::fuses_pairs` holds.
         if FUSED { unsafe { sum.add_pair_products_fused(a, b) } } else { sum.add_pair_products(a, b) }
     }
 

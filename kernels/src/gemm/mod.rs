@@ -15,6 +15,7 @@ pub(crate) mod tile;
 
 pub use epilogue::Epilogue;
 pub use integer::PackedI16;
+pub(crate) use integer::Pair;
 pub(crate) use operand::Lhs;
 pub use operand::Rhs;
 pub use pack::Packed;

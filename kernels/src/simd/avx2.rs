@@ -66,6 +66,12 @@ impl VectorF32 for F32x8 {
     }
 
     #[inline(always)]
+    fn sqrt(self) -> Self {
+        // SAFETY: as above.
+        Self(unsafe { _mm256_sqrt_ps(self.0) })
+    }
+
+    #[inline(always)]
     fn round(self) -> Self {
         // SAFETY: as above.
         Self(unsafe { _mm256_round_ps::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(self.0) })
@@ -100,5 +106,7 @@ impl VectorF32 for F32x8 {
 
 integer_vector!(I32x8(__m256i) beside F32x8 for Avx2 {
     splat: _mm256_set1_epi32, to_f32: _mm256_cvtepi32_ps, add: _mm256_add_epi32, pair_products: _mm256_madd_epi16,
+    round: _mm256_cvtps_epi32, as_floats: _mm256_castsi256_ps,
+    pair: |low, high| _mm256_blend_epi16::<0xAA>(low, _mm256_slli_epi32::<16>(high)),
     fused: "{{vex}} vpdpwssd {}, {}, {}" in ymm_reg with "avx2",
 });

@@ -69,6 +69,12 @@ impl VectorF32 for F32x16 {
     }
 
     #[inline(always)]
+    fn sqrt(self) -> Self {
+        // SAFETY: as above.
+        Self(unsafe { _mm512_sqrt_ps(self.0) })
+    }
+
+    #[inline(always)]
     fn round(self) -> Self {
         // SAFETY: as above.
         Self(unsafe { _mm512_roundscale_ps::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(self.0) })
@@ -102,5 +108,7 @@ impl VectorF32 for F32x16 {
 
 integer_vector!(I32x16(__m512i) beside F32x16 for Avx512 {
     splat: _mm512_set1_epi32, to_f32: _mm512_cvtepi32_ps, add: _mm512_add_epi32, pair_products: _mm512_madd_epi16,
+    round: _mm512_cvtps_epi32, as_floats: _mm512_castsi512_ps,
+    pair: |low, high| _mm512_mask_blend_epi16(0xAAAA_AAAA, low, _mm512_slli_epi32::<16>(high)),
     fused: "vpdpwssd {}, {}, {}" in zmm_reg with "avx512f",
 });

@@ -118,6 +118,7 @@ pub(crate) const MAX_LANES: usize = 16;
 /// What the transcendental functions need beyond [`Vector`].
 pub trait VectorF32: Vector<Scalar = f32> {
     fn abs(self) -> Self;
+    fn sqrt(self) -> Self;
     /// The nearest integer, ties to even. Lanes must be under 2²² in size.
     fn round(self) -> Self;
     /// `self * 2^exponent`, for whole exponents from -126 to 127.
@@ -134,6 +135,10 @@ pub trait VectorI32<S: Simd>: Copy {
     /// `values` must fill it.
     fn load(simd: S, values: &[i32]) -> Self;
     fn to_f32(self) -> S::F32;
+    /// Rounds both to the nearest 16-bit integers, which must fit, and pairs them lane by lane.
+    fn from_pairs(low: S::F32, high: S::F32) -> Self;
+    /// Writes as many lanes as fit.
+    fn store(self, values: &mut [i32]);
     /// `self + a₀·b₀ + a₁·b₁` in each lane.
     fn add_pair_products(self, a: Self, b: Self) -> Self;
 

@@ -91,6 +91,11 @@ impl VectorF32 for Lanes<f32> {
     }
 
     #[inline(always)]
+    fn sqrt(self) -> Self {
+        Self(self.0.map(f32::sqrt))
+    }
+
+    #[inline(always)]
     fn round(self) -> Self {
         Self(self.0.map(|x| x + ROUNDER - ROUNDER))
     }
@@ -125,6 +130,17 @@ impl VectorI32<Portable> for Lanes<i32> {
     #[inline(always)]
     fn to_f32(self) -> Lanes<f32> {
         Lanes(self.0.map(|lane| lane as f32))
+    }
+
+    #[inline(always)]
+    fn from_pairs(low: Lanes<f32>, high: Lanes<f32>) -> Self {
+        let (low, high) = (low.round().0, high.round().0);
+        Self(from_fn(|i| bytemuck::cast([low[i] as i16, high[i] as i16])))
+    }
+
+    #[inline(always)]
+    fn store(self, values: &mut [i32]) {
+        values.iter_mut().zip(self.0).for_each(|(value, lane)| *value = lane);
     }
 
     #[inline(always)]

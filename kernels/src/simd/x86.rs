@@ -69,6 +69,7 @@ pub(super) use vector;
 macro_rules! integer_vector {
     ($name:ident($register:ty) beside $floats:ident for $token:ty {
         splat: $splat:ident, to_f32: $to_f32:ident, add: $add:ident, pair_products: $pair_products:ident,
+        round: $round:ident, as_floats: $as_floats:ident, pair: |$low:ident, $high:ident| $pair:expr,
         fused: $fused:literal in $class:ident with $feature:literal,
     }) => {
         #[derive(Clone, Copy)]
@@ -90,6 +91,21 @@ macro_rules! integer_vector {
             fn to_f32(self) -> $floats {
                 // SAFETY: `self` proves that the instruction exists.
                 $floats(unsafe { $to_f32(self.0) })
+            }
+
+            #[inline(always)]
+            fn from_pairs(low: $floats, high: $floats) -> Self {
+                // SAFETY: the arguments prove that the instructions exist.
+                Self(unsafe {
+                    let ($low, $high) = ($round(low.0), $round(high.0));
+                    $pair
+                })
+            }
+
+            #[inline(always)]
+            fn store(self, values: &mut [i32]) {
+                // SAFETY: `self` proves that the instruction exists.
+                $floats(unsafe { $as_floats(self.0) }).store(bytemuck::cast_slice_mut(values));
             }
 
             #[inline(always)]

@@ -43,6 +43,9 @@ proptest! {
             let mut out = vec![f32::NAN; length * width];
             isa.attend([q, k, v], MatMut::new(&mut out, length, width));
             assert_close(isa, &out, &expected, 1e-5);
+            out.fill(f32::NAN);
+            isa.attend_i16([q, k, v], MatMut::new(&mut out, length, width));
+            assert_close(isa, &out, &expected, 2e-3);
         }
     }
 
@@ -95,5 +98,18 @@ fn integer_products_keep_zeros_and_nan_to_their_rows() {
         let a = [0.0, 0.0, f32::NAN, 1.0, 3.0, 0.0];
         let c = product_i16(isa, MatRef::new(&a, 3, 2), MatRef::new(&[2.0, 0.0], 1, 2).t());
         assert!(c[0] == 0.0 && c[1].is_nan() && (c[2] - 6.0).abs() < 1e-5, "{isa}: {c:?}");
+    }
+}
+
+#[test]
+fn integer_attention_cannot_overflow() {
+    // Equal keys give every one the top weight, and parallel queries the top score.
+    for (length, width) in [(1, 4), (2, 64), (200, 24)] {
+        let same = vec![-7.0; length * width];
+        for isa in Isa::available() {
+            let mut out = vec![f32::NAN; same.len()];
+            isa.attend_i16([MatRef::new(&same, length, width); 3], MatMut::new(&mut out, length, width));
+            assert_close(isa, &out, &vec![-7.0; same.len()], 2e-3);
+        }
     }
 }

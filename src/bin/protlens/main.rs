@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod console;
+mod embed;
 mod signal;
 
 use std::io::ErrorKind;
@@ -37,6 +38,7 @@ enum Command {
     /// Find signal peptides, and train and score the models that do
     #[command(subcommand)]
     Signal(signal::Command),
+    Embed(embed::Embed),
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -47,6 +49,7 @@ fn run(cli: Cli) -> Result<()> {
     let console = Console::new(cli.quiet);
     match cli.command {
         Command::Signal(command) => command.run(cli.seed, &console),
+        Command::Embed(command) => command.run(&console),
     }
 }
 

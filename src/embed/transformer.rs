@@ -1,0 +1,334 @@
+//! The transformer encoder that ESM-2 and BERT share.
+//!
+//! Sequences are packed end to end, without padding. Attention works on one head of one sequence; all else
+//! works on rows, whatever sequence they belong to.
+
+use protlens_kernels::{Activation, Epilogue, Isa};
+use rayon::prelude::*;
+
+use super::model::{LanguageModel, Place, Sink, Vocabulary, Weights};
+use crate::Result;
+use crate::error::ensure;
+use crate::tensor::{self, MatMut, MatRef, PackedWeights, Precision, Tensor};
+
+/// Rows in one thread's task: enough to repay fetching the weights.
+const TASK_ROWS: usize = 512;
+/// Rows in a batch: few enough to stay in the last-level cache.
+const BATCH_ROWS: usize = 3072;
+
+/// The sizes of a transformer, under the names of a Hugging Face `config.json`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "models", derive(serde::Serialize, serde::Deserialize))]
+pub struct TransformerShape {
+    /// Layers.
+    pub num_hidden_layers: usize,
+    /// The width of a state.
+    pub hidden_size: usize,
+    /// The width inside a feed-forward block.
+    pub intermediate_size: usize,
+    /// Attention heads.
+    pub num_attention_heads: usize,
+    /// Tokens in the vocabulary.
+    pub vocab_size: usize,
+    /// Positions that the model was built for.
+    pub max_position_embeddings: usize,
+    /// Added to the variance in each normalisation.
+    pub layer_norm_eps: f32,
+}
+
+impl TransformerShape {
+    pub(super) fn head_width(&self) -> usize {
+        self.hidden_size / self.num_attention_heads
+    }
+
+    pub(super) fn check(&self, vocabulary: &Vocabulary) -> Result<()> {
+        let Self { hidden_size: width, num_attention_heads: heads, .. } = *self;
+        ensure!(
+            width.is_multiple_of(2 * heads),
+            "a width of {width} does not divide into {heads} even heads"
+        );
+        ensure!(
+            self.vocab_size >= vocabulary.letters.len(),
+            "{} tokens are too few for this model",
+            self.vocab_size
+        );
+        ensure!(self.max_position_embeddings >= 16, "fewer than 16 positions are too few for a protein");
+        Ok(())
+    }
+}
+
+/// `x·W + b`.
+struct Linear {
+    weights: PackedWeights,
+    bias: Tensor,
+}
+
+impl Linear {
+    /// Loads PyTorch linear layers that read the same input, as one whose outputs stand side by side.
+    fn load(
+        weights: &dyn Weights,
+        names: &[String],
+        [outputs, inputs]: [usize; 2],
+        precision: Precision,
+    ) -> Result<Self> {
+        let stack = |part: &str, shape: &[usize]| {
+            let mut parts = names
+                .iter()
+                .map(|name| weights.tensor(&format!("{name}.{part}"), shape))
+                .collect::<Result<Vec<_>>>()?;
+            Ok::<_, crate::Error>(if parts.len() == 1 { parts.remove(0) } else { Tensor::stack(&parts) })
+        };
+        Ok(Self {
+            weights: PackedWeights::new(stack("weight", &[outputs, inputs])?.matrix().t(), precision),
+            bias: stack("bias", &[outputs])?,
+        })
+    }
+
+    fn apply(&self, x: MatRef<'_, f32>, out: MatMut<'_, f32>, epilogue: Epilogue<'_, f32>) {
+        self.weights.multiply_serial(x, out, epilogue.bias(&self.bias));
+    }
+}
+
+pub(super) struct Norm {
+    gain: Tensor,
+    bias: Tensor,
+    epsilon: f32,
+}
+
+impl Norm {
+    pub(super) fn load(weights: &dyn Weights, name: &str, shape: &TransformerShape) -> Result<Self> {
+        let part = |part: &str| weights.tensor(&format!("{name}.{part}"), &[shape.hidden_size]);
+        Ok(Self { gain: part("weight")?, bias: part("bias")?, epsilon: shape.layer_norm_eps })
+    }
+
+    fn apply(&self, rows: &mut [f32]) {
+        Isa::active().layer_norm(rows, &self.gain, &self.bias, self.epsilon);
+    }
+}
+
+pub(super) struct Block {
+    query_key_value: Linear,
+    attention_output: Linear,
+    expand: Linear,
+    contract: Linear,
+    /// Of the attention, and of the feed-forward part.
+    norms: [Norm; 2],
+}
+
+impl Block {
+    /// Loads the first `depth` blocks, in parallel. Models differ in what they call the two `norms`.
+    pub(super) fn load_all(
+        weights: &dyn Weights,
+        shape: &TransformerShape,
+        norms: [&str; 2],
+        depth: usize,
+        precision: Precision,
+    ) -> Result<Vec<Self>> {
+        let (width, inner) = (shape.hidden_size, shape.intermediate_size);
+        let load = |i: usize| {
+            let name = |part: &str| format!("encoder.layer.{i}.{part}");
+            let linear = |parts: &[&str], shape| {
+                Linear::load(weights, &Vec::from_iter(parts.iter().map(|part| name(part))), shape, precision)
+            };
+            Ok(Self {
+                query_key_value: linear(
+                    &["attention.self.query", "attention.self.key", "attention.self.value"],
+                    [width, width],
+                )?,
+                attention_output: linear(&["attention.output.dense"], [width, width])?,
+                expand: linear(&["intermediate.dense"], [inner, width])?,
+                contract: linear(&["output.dense"], [width, inner])?,
+                norms: [
+                    Norm::load(weights, &name(norms[0]), shape)?,
+                    Norm::load(weights, &name(norms[1]), shape)?,
+                ],
+            })
+        };
+        (0..depth).into_par_iter().map(load).collect()
+    }
+}
+
+/// The two families of transformer.
+pub(super) enum Style {
+    /// Each part of a block normalises its input, and attention rotates queries and keys by position.
+    PreNorm {
+        /// One row for each position, and one column for each pair in a head.
+        cos: Tensor,
+        sin: Tensor,
+        /// Follows the model's last block, if that is loaded.
+        final_norm: Option<Norm>,
+    },
+    /// Each part normalises its output, and positions are learned vectors.
+    PostNorm { positions: Tensor, first_norm: Norm },
+}
+
+pub(super) struct Transformer {
+    pub(super) shape: TransformerShape,
+    pub(super) precision: Precision,
+    pub(super) vocabulary: Vocabulary,
+    pub(super) token_vectors: Tensor,
+    pub(super) blocks: Vec<Block>,
+    pub(super) style: Style,
+}
+
+/// The rows of one batch.
+struct Batch<'a> {
+    /// Tokens in each sequence.
+    lengths: &'a [usize],
+    /// Each row's position in its sequence.
+    positions: &'a [usize],
+    x: &'a mut [f32],
+    query_key_value: &'a mut [f32],
+    attended: &'a mut [f32],
+}
+
+impl Transformer {
+    fn block(&self, block: &Block, batch: &mut Batch<'_>) {
+        let (width, rows) = (self.shape.hidden_size, task_rows(batch.positions.len()));
+        let tasks = (
+            batch.x.par_chunks(rows * width),
+            batch.positions.par_chunks(rows),
+            batch.query_key_value.par_chunks_mut(rows * 3 * width),
+        );
+        tasks
+            .into_par_iter()
+            .with_max_len(1)
+            .for_each(|(x, positions, out)| self.project(block, x, positions, out));
+        self.attend(batch);
+        let tasks = (batch.x.par_chunks_mut(rows * width), batch.attended.par_chunks(rows * width));
+        tasks.into_par_iter().with_max_len(1).for_each(|(x, attended)| self.update(block, x, attended));
+    }
+
+    /// Queries, keys and values, side by side.
+    fn project(&self, block: &Block, x: &[f32], positions: &[usize], out: &mut [f32]) {
+        let (rows, width) = (positions.len(), self.shape.hidden_size);
+        let input = self.before(&block.norms[0], x);
+        block.query_key_value.apply(input.matrix(), MatMut::new(out, rows, 3 * width), Epilogue::store());
+        if let Style::PreNorm { cos, sin, .. } = &self.style {
+            for (row, &position) in out.chunks_exact_mut(3 * width).zip(positions) {
+                Isa::active().rotate(&mut row[..2 * width], cos.row(position), sin.row(position));
+            }
+        }
+    }
+
+    fn attend(&self, batch: &mut Batch<'_>) {
+        let (rows, width, head) = (batch.positions.len(), self.shape.hidden_size, self.shape.head_width());
+        let (mut inputs, mut outputs) =
+            (MatRef::new(batch.query_key_value, rows, 3 * width), MatMut::new(batch.attended, rows, width));
+        let mut heads = Vec::new();
+        for &length in batch.lengths {
+            let mut sequence;
+            (sequence, outputs) = outputs.split_rows(length);
+            for first in (0..width).step_by(head) {
+                let out;
+                (out, sequence) = sequence.split_cols(head);
+                heads.push((
+                    [0, width, 2 * width]
+                        .map(|part| inputs.block(..length, part + first..part + first + head)),
+                    out,
+                ));
+            }
+            inputs = inputs.block(length.., ..);
+        }
+        heads.into_par_iter().with_max_len(2).for_each(|(inputs, out)| match self.precision {
+            Precision::Fast => Isa::active().attend_i16(inputs, out),
+            Precision::F32 => Isa::active().attend(inputs, out),
+        });
+    }
+
+    /// `x += attended·Wₒ`, then `x += gelu(x·W₁)·W₂`, each with its normalisation.
+    fn update(&self, block: &Block, x: &mut [f32], attended: &[f32]) {
+        let (rows, width) = (x.len() / self.shape.hidden_size, self.shape.hidden_size);
+        block.attention_output.apply(
+            MatRef::new(attended, rows, width),
+            MatMut::new(x, rows, width),
+            Epilogue::accumulate(),
+        );
+        self.after(&block.norms[0], x);
+
+        let (input, mut inner) =
+            (self.before(&block.norms[1], x), Tensor::scratch([rows, self.shape.intermediate_size]));
+        block.expand.apply(
+            input.matrix(),
+            inner.matrix_mut(),
+            Epilogue::store().activation(Activation::Gelu),
+        );
+        block.contract.apply(inner.matrix(), MatMut::new(x, rows, width), Epilogue::accumulate());
+        self.after(&block.norms[1], x);
+    }
+
+    fn before(&self, norm: &Norm, x: &[f32]) -> Tensor {
+        let mut input = Tensor::from_slice([x.len() / self.shape.hidden_size, self.shape.hidden_size], x);
+        if let Style::PreNorm { .. } = self.style {
+            norm.apply(&mut input);
+        }
+        input
+    }
+
+    fn after(&self, norm: &Norm, x: &mut [f32]) {
+        if let Style::PostNorm { .. } = self.style {
+            norm.apply(x);
+        }
+    }
+
+    fn input(&self, residues: &[u8], position: usize, row: &mut [f32]) {
+        row.copy_from_slice(self.token_vectors.row(self.vocabulary.token(residues, position)));
+        if let Style::PostNorm { positions, first_norm } = &self.style {
+            tensor::add(row, positions.row(position));
+            first_norm.apply(row);
+        }
+    }
+}
+
+/// Shares `rows` equally among the threads, in whole register tiles.
+fn task_rows(rows: usize) -> usize {
+    let tasks = rows.div_ceil(TASK_ROWS).next_multiple_of(rayon::current_num_threads());
+    rows.div_ceil(tasks).next_multiple_of(6)
+}
+
+impl LanguageModel for Transformer {
+    fn run(&self, sequences: &[&[u8]], sink: &mut dyn Sink) -> Result<()> {
+        let width = self.shape.hidden_size;
+        let lengths: Vec<usize> = sequences.iter().map(|residues| residues.len() + 2).collect();
+        // Many threads need a larger batch, to have a worthwhile task each.
+        let budget = BATCH_ROWS.max(128 * rayon::current_num_threads());
+        let capacity =
+            lengths.iter().fold(budget, |most, &length| most.max(length)).min(lengths.iter().sum());
+        let [mut x, mut query_key_value, mut attended] =
+            [1, 3, 1].map(|parts| Tensor::scratch([capacity, parts * width]));
+
+        let mut next = 0;
+        while next < sequences.len() {
+            let (first, mut places) = (next, Vec::new());
+            while lengths.get(next).is_some_and(|length| places.len() + length <= capacity) {
+                places.extend((0..lengths[next]).map(|token| (next, token)));
+                next += 1;
+            }
+            let (positions, size) =
+                (Vec::from_iter(places.iter().map(|place| place.1)), places.len() * width);
+            let mut batch = Batch {
+                lengths: &lengths[first..next],
+                positions: &positions,
+                x: &mut x[..size],
+                query_key_value: &mut query_key_value[..3 * size],
+                attended: &mut attended[..size],
+            };
+            for (row, &(sequence, token)) in batch.x.chunks_exact_mut(width).zip(&places) {
+                self.input(sequences[sequence], token, row);
+            }
+            for (block, layer) in self.blocks.iter().zip(1..) {
+                self.block(block, &mut batch);
+                if let Style::PreNorm { final_norm: Some(norm), .. } = &self.style
+                    && layer == self.blocks.len()
+                {
+                    norm.apply(batch.x);
+                }
+                for (row, &(sequence, token)) in batch.x.chunks_exact(width).zip(&places) {
+                    sink.state(Place { sequence, layer, token, column: 0 }, row);
+                }
+            }
+            (first..next).try_for_each(|sequence| sink.done(sequence))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! Rows that follow each other in a file: an `.npy` array, or a copy of rows that could not be sought.
+
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Seek, Write};
+
+use super::Provenance;
+use super::file::{Opened, Storage};
+use crate::error::ensure;
+use crate::io::floats::{self, Float};
+use crate::tensor::Tensor;
+use crate::{Error, Result};
+
+/// Which rows belong to which protein.
+#[derive(Default)]
+pub(super) struct RowIds {
+    ids: Vec<String>,
+    /// For per-residue rows, the first row of each protein.
+    starts: Option<Vec<usize>>,
+    rows: usize,
+}
+
+impl RowIds {
+    /// Names the next row. With a `position` above 1, it goes on with the protein before it.
+    pub(super) fn push(&mut self, id: &str, position: Option<usize>) -> Result<()> {
+        let start = self.starts.as_ref().and_then(|starts| starts.last().copied());
+        let goes_on = start.is_some_and(|start| position == Some(self.rows - start + 1))
+            && self.ids.last().is_some_and(|last| last == id);
+        if !goes_on {
+            let fits = position.is_none_or(|position| position == 1)
+                && (self.rows == 0 || position.is_some() == self.starts.is_some());
+            ensure!(fits, "the positions of {id} do not run 1, 2, 3 and so on");
+            ensure!(!id.is_empty(), "a row has no id");
+            self.ids.push(id.into());
+            if position.is_some() {
+                self.starts.get_or_insert_default().push(self.rows);
+            }
+        }
+        self.rows += 1;
+        Ok(())
+    }
+}
+
+pub(super) struct Flat {
+    file: BufReader<File>,
+    float: Float,
+    shape: [usize; 2],
+    /// The row that the file is at.
+    row: usize,
+    starts: Option<Vec<usize>>,
+}
+
+impl Flat {
+    /// `file` is at the first of its rows.
+    pub(super) fn new(file: File, float: Float, shape: [usize; 2]) -> Self {
+        Self { file: BufReader::with_capacity(1 << 14, file), float, shape, row: 0, starts: None }
+    }
+
+    pub(super) fn opened(mut self, ids: Option<RowIds>, provenance: Option<Provenance>) -> Result<Opened> {
+        let [rows, width] = self.shape;
+        let named = ids.as_ref().map_or(rows, |ids| ids.rows);
+        ensure!(named == rows, "there are {named} ids for {rows} rows");
+        let (ids, starts) = ids.map(|ids| (ids.ids, ids.starts)).unzip();
+        self.starts = starts.flatten();
+        Ok(Opened {
+            len: ids.as_ref().map_or(rows, Vec::len),
+            ids,
+            width,
+            provenance,
+            storage: Box::new(self),
+        })
+    }
+}
+
+impl Storage for Flat {
+    fn read(&mut self, index: usize) -> Result<Tensor> {
+        let [total, width] = self.shape;
+        let rows = self.starts.as_ref().map_or(index..index + 1, |starts| {
+            starts[index]..starts.get(index + 1).copied().unwrap_or(total)
+        });
+        self.file
+            .seek_relative((rows.start as i64 - self.row as i64) * (width * self.float.size()) as i64)?;
+        self.row = rows.end;
+        self.float.read(&mut self.file, &[rows.len(), width][usize::from(self.starts.is_none())..])
+    }
+}
+
+/// Collects rows in a temporary file, which vanishes when it is closed.
+pub(super) struct Spool {
+    file: BufWriter<File>,
+    values: usize,
+}
+
+impl Spool {
+    pub(super) fn new() -> Result<Self> {
+        Ok(Self { file: BufWriter::with_capacity(1 << 16, tempfile::tempfile()?), values: 0 })
+    }
+
+    pub(super) fn push(&mut self, rows: &[f32]) -> Result<()> {
+        self.values += rows.len();
+        self.file.write_all(&floats::encode(rows)).map_err(|error| Error::Io(error).at("its copy in TMPDIR"))
+    }
+
+    pub(super) fn finish(self, width: usize) -> Result<Flat> {
+        let mut file = self.file.into_inner().map_err(std::io::Error::from)?;
+        file.rewind()?;
+        Ok(Flat::new(file, Float::F32, [self.values / width.max(1), width]))
+    }
+}

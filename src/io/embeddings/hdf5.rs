@@ -1,0 +1,76 @@
+//! HDF5 with one dataset for each protein, as UniProt and bio_embeddings write it.
+
+use std::path::Path;
+
+use super::Provenance;
+use super::file::{Opened, Storage};
+use super::writer::{Contents, Sink, UniqueNames};
+use crate::Result;
+use crate::io::hdf5;
+use crate::io::output::Draft;
+use crate::tensor::Tensor;
+
+/// The attribute that holds a dataset's id, where its name does not.
+const ORIGINAL_ID: &str = "original_id";
+const PROVENANCE: &str = "protlens";
+
+pub(super) fn open(path: &Path) -> Result<Opened> {
+    let file = hdf5::Reader::open(path)?;
+    let names = file.names()?;
+    let id = |name: &String| Ok(file.attribute(Some(name), ORIGINAL_ID)?.unwrap_or_else(|| name.clone()));
+    let first = names.first().map(|name| file.shape(name)).transpose()?;
+    Ok(Opened {
+        ids: Some(names.iter().map(id).collect::<Result<_>>()?),
+        len: names.len(),
+        width: first.and_then(|shape| shape.last().copied()).unwrap_or(0),
+        provenance: file.attribute(None, PROVENANCE)?.and_then(|text| Provenance::from_json(text.as_bytes())),
+        storage: Box::new(Datasets { file, names }),
+    })
+}
+
+struct Datasets {
+    file: hdf5::Reader,
+    names: Vec<String>,
+}
+
+impl Storage for Datasets {
+    fn read(&mut self, index: usize) -> Result<Tensor> {
+        self.file.tensor(&self.names[index])
+    }
+}
+
+pub(super) struct Writer {
+    file: hdf5::Writer,
+    names: UniqueNames,
+    draft: Draft,
+}
+
+impl Writer {
+    pub(super) fn create(path: &Path, contents: &Contents) -> Result<Self> {
+        let (_, draft) = Draft::create(path)?;
+        let attributes =
+            Vec::from_iter(contents.provenance.as_ref().map(|provenance| (PROVENANCE, provenance.to_json())));
+        Ok(Self {
+            file: hdf5::Writer::create(draft.path(), &attributes)?,
+            names: UniqueNames::default(),
+            draft,
+        })
+    }
+}
+
+impl Sink for Writer {
+    fn push(&mut self, id: &str, embedding: &Tensor) -> Result<()> {
+        // A slash would make a group, and a lone dot is the group itself.
+        let name = self.names.claim(&if id == "." {
+            "%2E".into()
+        } else {
+            id.replace('/', "%2F").replace('\0', "%00")
+        });
+        self.file.add(&name, embedding, (name != id).then_some((ORIGINAL_ID, id)))
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        self.file.close()?;
+        self.draft.publish()
+    }
+}

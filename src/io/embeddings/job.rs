@@ -1,0 +1,138 @@
+//! From FASTA files to a file of embeddings, by way of a store that lets a killed run resume.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::{Contents, EmbeddingWriter, Format, Provenance};
+use crate::embed::{Embedder, Settings};
+use crate::io::checkpoint::Checkpoint;
+use crate::io::store::{Key, Store};
+use crate::io::{check_outputs, fasta, is_standard};
+use crate::protein::{Protein, RepeatedIds, Tally};
+use crate::tensor::Tensor;
+use crate::{Progress, Result};
+
+/// Residues that are read ahead, so that a recurrent model can keep its rows full.
+const CHUNK_RESIDUES: usize = 4 << 20;
+/// Per-residue values that may be under way at once.
+const CHUNK_VALUES: usize = 32 << 20;
+
+/// What [`embed_files`] saw.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// Records in the input.
+    pub proteins: usize,
+    /// Distinct sequences that this run computed. The rest were repeats, or left by an earlier run.
+    pub computed: usize,
+    /// Records whose id had come before.
+    pub repeated_ids: Tally,
+    /// Records without residues. They get zeros, or no rows.
+    pub empty: Tally,
+    /// Records cut at the length limit.
+    pub cut: Tally,
+    /// Records that look like DNA or RNA, and were embedded as proteins.
+    pub nucleotides: Tally,
+}
+
+/// Embeds every protein of `inputs` into `output`, in their order. `progress` advances by residues.
+///
+/// Work is kept in the folder `OUTPUT.store` until the output is complete, so that the same call goes on
+/// where a killed one stopped.
+///
+/// # Errors
+/// Those of the input, the model and the disk. No output appears then.
+pub fn embed_files(
+    inputs: &[PathBuf],
+    checkpoint: &Checkpoint,
+    settings: Settings,
+    output: &Path,
+    progress: &dyn Progress,
+) -> Result<Summary> {
+    check_outputs(inputs, &Format::of(output)?.files(output))?;
+    let (proteins, embedder, weights) =
+        (fasta::Reader::open(inputs)?, checkpoint.load(settings)?, checkpoint.hash()?);
+    let streams = is_standard(output)
+        || output.metadata().is_ok_and(|old| !old.is_file())
+        || output.parent() == Some(Path::new("/dev"));
+    let scratch = streams.then(tempfile::tempdir).transpose()?;
+    let folder = scratch
+        .as_ref()
+        .map_or_else(|| output.with_added_extension("store"), |scratch| scratch.path().into());
+    let mut store = Store::open(&folder, &embedder, &weights)?;
+
+    let filled = work_left(inputs, &embedder, &store).and_then(|residues| {
+        progress.start("embedding residues", residues);
+        fill(proteins, &embedder, &mut store, progress)
+    });
+    let (records, summary) = match filled {
+        Ok(filled) => filled,
+        Err(error) => return store.remove_if_empty().and(Err(error)),
+    };
+
+    let Settings { precision, per_residue, max_length, .. } = *embedder.settings();
+    let (name, layers) = (checkpoint.name().into(), embedder.layers().to_vec());
+    let contents = Contents {
+        rows: records.iter().filter_map(|&(_, key)| store.rows(key)).sum(),
+        width: layers.len() * embedder.width(),
+        per_residue,
+        provenance: Some(Provenance {
+            embedder: name,
+            layers,
+            precision,
+            weights: Some(weights),
+            max_length: max_length.map(usize::from),
+        }),
+    };
+    let mut writer = EmbeddingWriter::create(output, &contents)?;
+    records.iter().try_for_each(|(id, key)| writer.push(id, &Tensor::side_by_side(store.get(*key)?)))?;
+    writer.finish()?;
+    store.remove().map(|()| summary)
+}
+
+/// The residues still to embed; 0 if an input can be read only once. Reading the input through first also
+/// finds a fault in it before hours are spent.
+fn work_left(inputs: &[PathBuf], embedder: &Embedder, store: &Store<'_>) -> Result<u64> {
+    if !inputs.iter().all(|input| input.is_file()) {
+        return Ok(0);
+    }
+    let mut seen = HashSet::new();
+    fasta::Reader::open(inputs)?.try_fold(0, |total, protein| {
+        let sequence = protein?.sequence;
+        let key = store.key(&sequence);
+        let is_new = store.rows(key).is_none() && seen.insert(key);
+        Ok(total + if is_new { embedder.residues(&sequence).len() as u64 } else { 0 })
+    })
+}
+
+/// Stores every protein's embedding, and returns each record's id and key.
+fn fill(
+    proteins: fasta::Reader,
+    embedder: &Embedder,
+    store: &mut Store<'_>,
+    progress: &dyn Progress,
+) -> Result<(Vec<(String, Key)>, Summary)> {
+    let values = embedder.width() * embedder.layers().len();
+    let most = if embedder.settings().per_residue { CHUNK_VALUES / values } else { CHUNK_RESIDUES };
+    let (mut records, mut summary, mut ids) = (Vec::new(), Summary::default(), RepeatedIds::default());
+    let (mut chunk, mut residues) = (Vec::new(), 0);
+    for protein in proteins {
+        let Protein { id, sequence, .. } = protein?;
+        ids.is_repeat(&id);
+        let remarks = [
+            (sequence.is_empty(), &mut summary.empty),
+            (embedder.residues(&sequence).len() < sequence.len(), &mut summary.cut),
+            (sequence.looks_like_nucleotides(), &mut summary.nucleotides),
+        ];
+        remarks.into_iter().filter(|remark| remark.0).for_each(|remark| remark.1.add(&id));
+        records.push((id, store.key(&sequence)));
+        residues += sequence.len() + 1;
+        chunk.push(sequence);
+        if residues >= most {
+            summary.computed += store.fill(&std::mem::take(&mut chunk), progress)?;
+            residues = 0;
+        }
+    }
+    summary.computed += store.fill(&chunk, progress)?;
+    let proteins = records.len();
+    Ok((records, Summary { proteins, repeated_ids: ids.repeats, ..summary }))
+}

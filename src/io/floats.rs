@@ -1,0 +1,82 @@
+//! Floating-point numbers as files store them.
+
+use std::io::{ErrorKind, Read};
+
+use half::{bf16, f16};
+
+use crate::error::ensure;
+use crate::tensor::Tensor;
+use crate::{Error, Result};
+
+/// No array that is read whole may declare more values. ESM-2 15B's largest has 105 million.
+const MOST_VALUES: usize = 1 << 30;
+
+/// A little-endian number format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Float {
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+impl Float {
+    pub(super) fn size(self) -> usize {
+        match self {
+            Self::F16 | Self::Bf16 => 2,
+            Self::F32 => 4,
+            Self::F64 => 8,
+        }
+    }
+
+    /// Fills `out` from `bytes`, which hold as many values.
+    fn decode(self, bytes: &[u8], out: &mut [f32]) {
+        fn each<const N: usize>(bytes: &[u8], out: &mut [f32], value: impl Fn([u8; N]) -> f32) {
+            out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &bytes)| *out = value(bytes));
+        }
+        match self {
+            Self::F16 => each(bytes, out, |bytes| f16::from_le_bytes(bytes).into()),
+            Self::Bf16 => each(bytes, out, |bytes| bf16::from_le_bytes(bytes).into()),
+            Self::F32 => each(bytes, out, f32::from_le_bytes),
+            Self::F64 => each(bytes, out, |bytes| f64::from_le_bytes(bytes) as f32),
+        }
+    }
+
+    /// Fills `out` from `source`.
+    pub(super) fn read_into(self, mut source: impl Read, out: &mut [f32]) -> Result<()> {
+        let mut read = |bytes: &mut [u8]| {
+            source.read_exact(bytes).map_err(|error| match error.kind() {
+                ErrorKind::UnexpectedEof => Error::invalid("the file is cut off; copy or download it again"),
+                _ => error.into(),
+            })
+        };
+        if self == Self::F32 && cfg!(target_endian = "little") {
+            return read(bytemuck::cast_slice_mut(out));
+        }
+        let mut bytes = [0; 8192];
+        for out in out.chunks_mut(bytes.len() / self.size()) {
+            let bytes = &mut bytes[..out.len() * self.size()];
+            read(bytes)?;
+            self.decode(bytes, out);
+        }
+        Ok(())
+    }
+
+    /// An array of a shape that a file declares.
+    pub(super) fn read(self, source: impl Read, shape: &[usize]) -> Result<Tensor> {
+        check_size(shape)?;
+        let mut tensor = Tensor::scratch(shape);
+        self.read_into(source, &mut tensor)?;
+        Ok(tensor)
+    }
+}
+
+pub(super) fn check_size(shape: &[usize]) -> Result<()> {
+    let count = shape.iter().fold(1_usize, |count, &size| count.saturating_mul(size.max(1)));
+    ensure!(count <= MOST_VALUES, "an array of shape {shape:?} is too large to read");
+    Ok(())
+}
+
+pub(super) fn encode(values: &[f32]) -> Vec<u8> {
+    values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().into_flattened()
+}

@@ -1,0 +1,91 @@
+//! HDF5: the little of it that weights and embeddings need.
+
+use std::path::Path;
+
+use rust_hdf5::types::VarLenUnicode;
+use rust_hdf5::{H5File, Hdf5Error};
+
+use super::floats;
+use crate::tensor::Tensor;
+use crate::{Error, Result};
+
+pub(super) const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+
+fn error(cause: Hdf5Error) -> Error {
+    match cause {
+        Hdf5Error::Io(cause) => Error::Io(cause),
+        other => Error::invalid(format!("HDF5: {other}")),
+    }
+}
+
+pub(super) struct Reader(H5File);
+
+impl Reader {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        // Cluster file systems often cannot lock.
+        let opened = H5File::options().best_effort_locking().open(path);
+        opened.map(Self).map_err(|cause| {
+            Error::invalid(format!(
+                "not an HDF5 file, or one that is cut off or still being written ({cause})"
+            ))
+        })
+    }
+
+    /// The path of every dataset.
+    pub(super) fn names(&self) -> Result<Vec<String>> {
+        self.0.dataset_names().map_err(error)
+    }
+
+    /// A text attribute of a dataset, or of the file.
+    pub(super) fn attribute(&self, dataset: Option<&str>, name: &str) -> Result<Option<String>> {
+        let Some(dataset) = dataset else { return Ok(self.0.attr_string(name).ok()) };
+        let dataset = self.0.dataset(dataset).map_err(error)?;
+        let present = dataset.attr_names().map_err(error)?.iter().any(|attribute| attribute == name);
+        present.then(|| dataset.attr(name)?.read_string()).transpose().map_err(error)
+    }
+
+    pub(super) fn shape(&self, name: &str) -> Result<Vec<usize>> {
+        let shape = self.0.dataset(name).and_then(|dataset| dataset.shape()).map_err(error)?;
+        Ok(shape.into_iter().map(|size| size as usize).collect())
+    }
+
+    pub(super) fn tensor(&self, name: &str) -> Result<Tensor> {
+        let (shape, dataset) = (self.shape(name)?, self.0.dataset(name).map_err(error)?);
+        floats::check_size(&shape)?;
+        if dataset.element_size() > size_of::<f32>() {
+            return Ok(Tensor::from_slice(shape, &dataset.read_numeric_as::<f64>().map_err(error)?)
+                .map(|x| x as f32));
+        }
+        Ok(Tensor::from_slice(shape, &dataset.read_numeric_as::<f32>().map_err(error)?))
+    }
+}
+
+pub(super) struct Writer(H5File);
+
+impl Writer {
+    pub(super) fn create(path: &Path, attributes: &[(&str, String)]) -> Result<Self> {
+        let file = H5File::options().no_locking().track_times(false).create(path).map_err(error)?;
+        attributes.iter().try_for_each(|(name, value)| file.set_attr_string(name, value)).map_err(error)?;
+        Ok(Self(file))
+    }
+
+    pub(super) fn add(&self, name: &str, tensor: &Tensor, attribute: Option<(&str, &str)>) -> Result<()> {
+        let shape: Vec<u64> = tensor.shape().iter().map(|&size| size as u64).collect();
+        let dataset = self.0.new_dataset::<f32>().shape(shape).create(name).map_err(error)?;
+        if !tensor.is_empty() {
+            dataset.write_raw(tensor).map_err(error)?;
+        }
+        let Some((name, value)) = attribute else { return Ok(()) };
+        dataset
+            .new_attr::<VarLenUnicode>()
+            .shape(())
+            .create(name)
+            .and_then(|attribute| attribute.write_string(value))
+            .map_err(error)
+    }
+
+    /// Writes the rest, through to the disk.
+    pub(super) fn close(self) -> Result<()> {
+        self.0.close().map_err(error)
+    }
+}

@@ -1,0 +1,60 @@
+//! safetensors, read one tensor at a time.
+
+use std::io::{Read, Seek, SeekFrom};
+
+use safetensors::Dtype;
+use safetensors::tensor::Metadata;
+
+use super::floats::Float;
+use crate::error::ensure;
+use crate::tensor::Tensor;
+use crate::{Error, Result};
+
+/// The format's own limit.
+const LARGEST_HEADER: u64 = 100_000_000;
+
+/// A file's table of contents.
+pub(super) struct Index {
+    pub(super) metadata: Metadata,
+    data_start: u64,
+}
+
+impl Index {
+    pub(super) fn read(mut file: impl Read + Seek) -> Result<Self> {
+        let damaged = |cause: &dyn std::fmt::Display| {
+            Error::invalid(format!("cannot read its safetensors header: {cause}"))
+        };
+        let mut length = [0; 8];
+        file.read_exact(&mut length).map_err(|e| damaged(&e))?;
+        let length = Some(u64::from_le_bytes(length))
+            .filter(|&length| length <= LARGEST_HEADER)
+            .ok_or_else(|| damaged(&"no header"))?;
+        let mut header = Vec::new();
+        file.by_ref().take(length).read_to_end(&mut header)?;
+        let metadata: Metadata = serde_json::from_slice(&header).map_err(|e| damaged(&e))?;
+        let (data_start, size) = (8 + length, file.seek(SeekFrom::End(0))?);
+        ensure!(
+            size.checked_sub(data_start) == Some(metadata.data_len() as u64),
+            "the file is cut off or damaged; copy or download it again"
+        );
+        Ok(Self { metadata, data_start })
+    }
+
+    pub(super) fn tensor(&self, mut file: impl Read + Seek, name: &str) -> Result<Tensor> {
+        let info =
+            self.metadata.info(name).ok_or_else(|| Error::invalid(format!("tensor {name} is missing")))?;
+        let float = match info.dtype {
+            Dtype::F16 => Float::F16,
+            Dtype::BF16 => Float::Bf16,
+            Dtype::F32 => Float::F32,
+            Dtype::F64 => Float::F64,
+            other => {
+                return Err(Error::invalid(format!(
+                    "tensor {name} holds {other}, not floating-point numbers"
+                )));
+            }
+        };
+        file.seek(SeekFrom::Start(self.data_start + info.data_offsets.0 as u64))?;
+        float.read(file, &info.shape)
+    }
+}

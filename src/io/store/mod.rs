@@ -1,0 +1,128 @@
+//! Embeddings on disk, so that none is computed twice.
+//!
+//! A store is a folder with one log for each kind of embedding. A log's name is a hash of everything that
+//! changes the numbers, and within it a protein is found by the hash of its residues. A run may be killed at
+//! any moment, and several may share one store.
+
+mod log;
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use log::Log;
+use protlens_kernels::Isa;
+
+use super::{InFile, digest};
+use crate::embed::{Embedder, NUMERICS_VERSION};
+use crate::protein::Sequence;
+use crate::tensor::Tensor;
+use crate::{Error, Progress, Result};
+
+const EXTENSION: &str = "embeddings";
+
+/// Names a sequence in a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key([u8; 16]);
+
+/// One embedder's view of a store.
+pub struct Store<'a> {
+    folder: PathBuf,
+    embedder: &'a Embedder,
+    /// One for each of its layers.
+    logs: Vec<Log>,
+}
+
+impl<'a> Store<'a> {
+    /// Opens or creates the store in `folder`. `weights` is the embedder's [`hash`](super::checkpoint::Checkpoint::hash).
+    ///
+    /// # Errors
+    /// If the folder cannot be made or read. Its parent must exist.
+    pub fn open(folder: &Path, embedder: &'a Embedder, weights: &str) -> Result<Self> {
+        fs::create_dir(folder)
+            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
+            .in_file(folder)?;
+        let (settings, window, isa) = (embedder.settings(), embedder.window().unwrap_or(0), Isa::active());
+        let (precision, per_residue) = (settings.precision, settings.per_residue);
+        let open = |layer: &usize| {
+            let kind =
+                format!("{weights} {layer} {precision} {per_residue} {window} {isa} {NUMERICS_VERSION}");
+            Log::open(
+                &folder.join(digest::hex(&digest::sha256(kind.as_bytes())[..16])).with_extension(EXTENSION),
+            )
+        };
+        Ok(Self {
+            folder: folder.into(),
+            embedder,
+            logs: embedder.layers().iter().map(open).collect::<Result<_>>()?,
+        })
+    }
+
+    /// The key of `sequence`. It hashes the residues that are embedded, and so covers the length limit.
+    pub fn key(&self, sequence: &Sequence) -> Key {
+        Key(*digest::sha256(self.embedder.residues(sequence)).first_chunk().expect("a hash has 32 bytes"))
+    }
+
+    /// The number of rows stored under `key`, if every layer is there.
+    pub fn rows(&self, key: Key) -> Option<usize> {
+        self.logs.iter().try_fold(0, |_, log| Some(log.count(key)? / self.embedder.width()))
+    }
+
+    /// Embeds those of `sequences` that are not stored yet, each once, and returns how many that was.
+    ///
+    /// # Errors
+    /// Those of the embedder and of the disk. What was finished stays in the store.
+    pub fn fill(&mut self, sequences: &[Sequence], progress: &dyn Progress) -> Result<usize> {
+        let mut seen = HashSet::new();
+        let keyed = sequences.iter().map(|sequence| (self.key(sequence), sequence));
+        let (keys, missing): (Vec<Key>, Vec<&Sequence>) =
+            keyed.filter(|&(key, _)| self.rows(key).is_none() && seen.insert(key)).unzip();
+        self.embedder.embed_each(&missing, progress, |i, layers| {
+            self.logs.iter_mut().zip(&layers).try_for_each(|(log, values)| log.put(keys[i], values))
+        })?;
+        Ok(missing.len())
+    }
+
+    /// The embedding under `key`, as [`Embedder::embed`] gives it.
+    ///
+    /// # Errors
+    /// If it is not stored, or cannot be read.
+    pub fn get(&self, key: Key) -> Result<Vec<Tensor>> {
+        let (width, per_residue) = (self.embedder.width(), self.embedder.settings().per_residue);
+        let layer = |log: &Log| {
+            let values =
+                log.get(key)?.ok_or_else(|| Error::invalid("an embedding is missing from the store"))?;
+            let rows = values.len() / width;
+            Ok(if per_residue { values.reshape([rows, width]) } else { values })
+        };
+        self.logs.iter().map(layer).collect()
+    }
+
+    /// [`Store::remove`], unless that would lose any work.
+    ///
+    /// # Errors
+    /// If the folder cannot be read.
+    pub fn remove_if_empty(self) -> Result<()> {
+        let mut entries = fs::read_dir(&self.folder).in_file(&self.folder)?;
+        if entries.all(|entry| entry.and_then(|entry| entry.metadata()).is_ok_and(|file| file.len() == 0)) {
+            self.remove()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Deletes the store, with every embedder's part of it. Files that are not its own are left alone.
+    ///
+    /// # Errors
+    /// If that leaves the folder standing.
+    pub fn remove(self) -> Result<()> {
+        drop(self.logs);
+        let logs = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        // Another run of the same command may be removing it too, so only the outcome counts.
+        logs.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
+            .for_each(|log| _ = fs::remove_file(log));
+        fs::remove_dir(&self.folder)
+            .or_else(|error| if self.folder.exists() { Err(error) } else { Ok(()) })
+            .in_file(&self.folder)
+    }
+}
