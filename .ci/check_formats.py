@@ -20,7 +20,7 @@ IDS = ["sp|P1|A/B", 'é;=%,"', "7", *(f"p{i}" for i in range(3000))]
 
 def check(folder: Path, per_residue: bool) -> None:
     for extension in ("h5", "npz", "npy", "csv"):
-        options = ["-q", "-o", folder / f"out.{extension}", *(["--per-residue"] if per_residue else [])]
+        options = ["-q", "-o", str(folder / f"out.{extension}"), *(["--per-residue"] if per_residue else [])]
         subprocess.run([sys.argv[1], "embed", folder / "in.faa", "-e", f"{MODEL}@2,1", *options], check=True)
 
     with h5py.File(folder / "out.h5") as file:

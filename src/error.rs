@@ -66,11 +66,11 @@ impl From<io::Error> for Error {
 
 /// Returns an [`Error::Invalid`] with a formatted message unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $($message:tt)+) => {
+    ($condition:expr, $($message:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
             return Err($crate::Error::Invalid(format!($($message)+)));
         }
-    };
+    }};
 }
 pub(crate) use ensure;

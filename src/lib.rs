@@ -19,10 +19,14 @@
 #![forbid(unsafe_code)]
 
 pub mod autodiff;
+pub mod dependence;
 pub mod embed;
 mod error;
+pub mod fuse;
+pub mod ids;
 #[cfg(feature = "models")]
 pub mod io;
+pub mod linalg;
 pub mod metrics;
 mod names;
 pub mod nn;

@@ -30,6 +30,7 @@ mod rotary;
 mod rows;
 mod simd;
 mod softmax;
+mod symmetric;
 mod view;
 
 pub use activation::Activation;
@@ -41,4 +42,5 @@ pub use lookup::Lookup;
 pub use lstm::Gates;
 pub use pool::Pooling;
 pub use simd::Real;
+pub use symmetric::{STRIP, Sweep};
 pub use view::{MatMut, MatRef};

@@ -43,6 +43,13 @@ pub(crate) fn exp2<S: Simd>(simd: S, x: S::F32) -> S::F32 {
     polynomial(simd, x - n, [0.0013264746, 0.00967152, 0.05550734, 0.24022242, 0.693147, 1.0]).scale(n)
 }
 
+/// [`exp2`] to a relative error of 1.1e-4, for a result that is rounded to 13 bits anyway.
+#[inline(always)]
+pub(crate) fn rough_exp2<S: Simd>(simd: S, x: S::F32) -> S::F32 {
+    let n = x.round();
+    polynomial(simd, x - n, [0.05500893, 0.24221097, 0.6932829, 1.0]).scale(n)
+}
+
 #[inline(always)]
 pub(crate) fn sigmoid<S: Simd>(simd: S, x: S::F32) -> S::F32 {
     let one = simd.splat(1.0);

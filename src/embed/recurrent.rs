@@ -85,7 +85,7 @@ impl InputMap {
         precision: Precision,
     ) -> Self {
         let Some(vectors) = token_vectors else {
-            return Self::Product(PackedWeights::new(weights, precision), bias);
+            return Self::Product(PackedWeights::recurrent(weights, precision), bias);
         };
         Self::Table(Tensor::product(vectors.matrix(), weights, Epilogue::store().bias(&bias)))
     }

@@ -82,8 +82,8 @@ pub(super) fn load(
                 (i == 0).then_some(&token_vectors),
                 precision,
             ),
-            h: PackedWeights::new(both.matrix().block(width.., ..), precision),
-            projection: PackedWeights::new(part("W_P_0", &[cells, width])?.matrix(), precision),
+            h: PackedWeights::recurrent(both.matrix().block(width.., ..), precision),
+            projection: PackedWeights::recurrent(part("W_P_0", &[cells, width])?.matrix(), precision),
         })
     };
     let stack = |direction| (0..depth - 1).map(|i| lstm(direction, i)).collect::<Result<Vec<_>>>();

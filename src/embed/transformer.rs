@@ -175,44 +175,63 @@ pub(super) struct Transformer {
 struct Batch<'a> {
     /// Tokens in each sequence.
     lengths: &'a [usize],
-    /// Each row's position in its sequence.
-    positions: &'a [usize],
+    /// Each row's position in its sequence, and its token.
+    rows: &'a [(usize, usize)],
     x: &'a mut [f32],
     query_key_value: &'a mut [f32],
     attended: &'a mut [f32],
 }
 
 impl Transformer {
-    fn block(&self, block: &Block, batch: &mut Batch<'_>) {
-        let (width, rows) = (self.shape.hidden_size, task_rows(batch.positions.len()));
+    fn block(&self, block: &Block, table: Option<&Tensor>, batch: &mut Batch<'_>) {
+        let (width, rows) = (self.shape.hidden_size, task_rows(batch.rows.len()));
         let tasks = (
             batch.x.par_chunks(rows * width),
-            batch.positions.par_chunks(rows),
+            batch.rows.par_chunks(rows),
             batch.query_key_value.par_chunks_mut(rows * 3 * width),
         );
-        tasks
-            .into_par_iter()
-            .with_max_len(1)
-            .for_each(|(x, positions, out)| self.project(block, x, positions, out));
+        tasks.into_par_iter().with_max_len(1).for_each(|(x, rows, out)| {
+            match table {
+                Some(table) => out
+                    .chunks_exact_mut(3 * width)
+                    .zip(rows)
+                    .for_each(|(out, row)| out.copy_from_slice(table.row(row.1))),
+                None => self.project(block, x, out),
+            }
+            self.rotate(rows, out);
+        });
         self.attend(batch);
         let tasks = (batch.x.par_chunks_mut(rows * width), batch.attended.par_chunks(rows * width));
         tasks.into_par_iter().with_max_len(1).for_each(|(x, attended)| self.update(block, x, attended));
     }
 
     /// Queries, keys and values, side by side.
-    fn project(&self, block: &Block, x: &[f32], positions: &[usize], out: &mut [f32]) {
-        let (rows, width) = (positions.len(), self.shape.hidden_size);
+    fn project(&self, block: &Block, x: &[f32], out: &mut [f32]) {
         let input = self.before(&block.norms[0], x);
-        block.query_key_value.apply(input.matrix(), MatMut::new(out, rows, 3 * width), Epilogue::store());
-        if let Style::PreNorm { cos, sin, .. } = &self.style {
-            for (row, &position) in out.chunks_exact_mut(3 * width).zip(positions) {
-                Isa::active().rotate(&mut row[..2 * width], cos.row(position), sin.row(position));
-            }
+        block.query_key_value.apply(
+            input.matrix(),
+            MatMut::new(out, input.rows(), 3 * input.cols()),
+            Epilogue::store(),
+        );
+    }
+
+    /// Until they are rotated, the first block's projections depend on the token alone.
+    fn first_projections(&self) -> Option<Tensor> {
+        let Style::PreNorm { .. } = self.style else { return None };
+        let mut table = Tensor::scratch([self.token_vectors.rows(), 3 * self.shape.hidden_size]);
+        self.project(&self.blocks[0], &self.token_vectors, &mut table);
+        Some(table)
+    }
+
+    fn rotate(&self, rows: &[(usize, usize)], projections: &mut [f32]) {
+        let (Style::PreNorm { cos, sin, .. }, width) = (&self.style, self.shape.hidden_size) else { return };
+        for (row, &(position, _)) in projections.chunks_exact_mut(3 * width).zip(rows) {
+            Isa::active().rotate(&mut row[..2 * width], cos.row(position), sin.row(position));
         }
     }
 
     fn attend(&self, batch: &mut Batch<'_>) {
-        let (rows, width, head) = (batch.positions.len(), self.shape.hidden_size, self.shape.head_width());
+        let (rows, width, head) = (batch.rows.len(), self.shape.hidden_size, self.shape.head_width());
         let (mut inputs, mut outputs) =
             (MatRef::new(batch.query_key_value, rows, 3 * width), MatMut::new(batch.attended, rows, width));
         let mut heads = Vec::new();
@@ -271,8 +290,8 @@ impl Transformer {
         }
     }
 
-    fn input(&self, residues: &[u8], position: usize, row: &mut [f32]) {
-        row.copy_from_slice(self.token_vectors.row(self.vocabulary.token(residues, position)));
+    fn input(&self, (position, token): (usize, usize), row: &mut [f32]) {
+        row.copy_from_slice(self.token_vectors.row(token));
         if let Style::PostNorm { positions, first_norm } = &self.style {
             tensor::add(row, positions.row(position));
             first_norm.apply(row);
@@ -297,27 +316,27 @@ impl LanguageModel for Transformer {
         let [mut x, mut query_key_value, mut attended] =
             [1, 3, 1].map(|parts| Tensor::scratch([capacity, parts * width]));
 
-        let mut next = 0;
+        let (first_projections, mut next) = (self.first_projections(), 0);
         while next < sequences.len() {
             let (first, mut places) = (next, Vec::new());
             while lengths.get(next).is_some_and(|length| places.len() + length <= capacity) {
                 places.extend((0..lengths[next]).map(|token| (next, token)));
                 next += 1;
             }
-            let (positions, size) =
-                (Vec::from_iter(places.iter().map(|place| place.1)), places.len() * width);
+            let row = |&(sequence, position): &(usize, usize)| {
+                (position, self.vocabulary.token(sequences[sequence], position))
+            };
+            let (rows, size) = (Vec::from_iter(places.iter().map(row)), places.len() * width);
             let mut batch = Batch {
                 lengths: &lengths[first..next],
-                positions: &positions,
+                rows: &rows,
                 x: &mut x[..size],
                 query_key_value: &mut query_key_value[..3 * size],
                 attended: &mut attended[..size],
             };
-            for (row, &(sequence, token)) in batch.x.chunks_exact_mut(width).zip(&places) {
-                self.input(sequences[sequence], token, row);
-            }
+            batch.x.chunks_exact_mut(width).zip(&rows).for_each(|(x, &row)| self.input(row, x));
             for (block, layer) in self.blocks.iter().zip(1..) {
-                self.block(block, &mut batch);
+                self.block(block, first_projections.as_ref().filter(|_| layer == 1), &mut batch);
                 if let Style::PreNorm { final_norm: Some(norm), .. } = &self.style
                     && layer == self.blocks.len()
                 {

@@ -68,9 +68,9 @@ pub(super) fn load(
                 tokens,
                 precision,
             ),
-            mh: PackedWeights::new(normalised("mh", width, width)?.matrix().t(), precision),
+            mh: PackedWeights::recurrent(normalised("mh", width, width)?.matrix().t(), precision),
             x: InputMap::new(normalised("x", inputs, 4 * width)?.matrix().t(), bias, tokens, precision),
-            h: PackedWeights::new(normalised("h", width, 4 * width)?.matrix().t(), precision),
+            h: PackedWeights::recurrent(normalised("h", width, 4 * width)?.matrix().t(), precision),
         })
     };
     Ok(UniRep { width, layers: (0..depth).map(layer).collect::<Result<_>>()? })

@@ -9,13 +9,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use needletail::FastxReader;
 use needletail::parser::FastaReader;
 
-use super::{InFile, input_name, text};
+use super::{InFile, input, input_name};
 use crate::protein::{Protein, Sequence, not_a_residue};
 use crate::{Error, Result};
 
 /// A record longer than this is refused. The longest known protein has about 45,000 residues.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
-/// A file is refused as DNA or RNA if most of this many opening records are.
+/// The kind of a file is judged by this many opening records.
 const SAMPLED_RECORDS: usize = 20;
 
 /// One record, as it stands in the file.
@@ -39,7 +39,7 @@ impl Records {
         let pending = Arc::new(AtomicUsize::new(0));
         // The parser wants a `>` first and a line after every header. A made-up first record gathers whatever
         // stands before the real one, and two closing line ends complete a last header.
-        let text = b">\n".chain(text::open(path)?).chain(&b"\n\n"[..]);
+        let text = b">\n".chain(input::text(path)?).chain(&b"\n\n"[..]);
         let parser = Box::new(FastaReader::new(Limited { text, pending: Arc::clone(&pending) }));
         let mut records = Self { path: path.into(), parser, pending };
         let preamble = records.next(|record| Ok(record.body.trim_ascii().first().copied()));
@@ -126,9 +126,7 @@ impl Reader {
             self.current = Some(Records::open(&path)?);
             self.ahead =
                 (0..SAMPLED_RECORDS).map_while(|_| self.read_current().transpose()).collect::<Result<_>>()?;
-            let nucleotides = self.ahead.iter().filter(|protein| protein.sequence.looks_like_nucleotides());
-            if 2 * nucleotides.count() > self.ahead.len() {
-                let cause = "this is DNA or RNA; translate it first, with a gene finder such as Prodigal";
+            if let Some(cause) = wrong_kind(&self.ahead) {
                 return Err(Error::invalid(cause).at(input_name(&path)));
             }
         }
@@ -149,6 +147,25 @@ impl Iterator for Reader {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.read().inspect_err(|_| (self.paths, self.current, self.ahead) = Default::default()).transpose()
+    }
+}
+
+/// Why a file that opens with `sample` holds no plain proteins, although it parses.
+fn wrong_kind(sample: &VecDeque<Protein>) -> Option<&'static str> {
+    let mostly =
+        |test: fn(&Protein) -> bool| 2 * sample.iter().filter(|protein| test(protein)).count() > sample.len();
+    let is_labelled = |Protein { id, sequence, .. }: &Protein| {
+        let labels = &sequence.residues()[sequence.len() / 2..];
+        id.matches('|').count() >= 2
+            && labels.len() >= 10
+            && labels.iter().all(|label| b"SLTPIMO".contains(label))
+    };
+    if mostly(|protein| protein.sequence.looks_like_nucleotides()) {
+        Some("this is DNA or RNA; translate it first, with a gene finder such as Prodigal")
+    } else {
+        mostly(is_labelled).then_some(
+            "these records have a line of residue labels; remove those lines, or use `signal eval`",
+        )
     }
 }
 

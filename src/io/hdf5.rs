@@ -49,6 +49,11 @@ impl Reader {
         Ok(shape.into_iter().map(|size| size as usize).collect())
     }
 
+    /// Whether a dataset is stored in chunks, as every compressed one is.
+    pub(super) fn is_chunked(&self, name: &str) -> Result<bool> {
+        Ok(self.0.dataset(name).map_err(error)?.is_chunked())
+    }
+
     pub(super) fn tensor(&self, name: &str) -> Result<Tensor> {
         let (shape, dataset) = (self.shape(name)?, self.0.dataset(name).map_err(error)?);
         floats::check_size(&shape)?;
@@ -60,18 +65,27 @@ impl Reader {
     }
 }
 
-pub(super) struct Writer(H5File);
+/// Holds its file until it is closed.
+pub(super) struct Writer(Option<H5File>);
+
+/// Left to itself, the library would print a warning about a draft that is about to be deleted.
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let _ = self.0.take().map(H5File::close_no_sync);
+    }
+}
 
 impl Writer {
     pub(super) fn create(path: &Path, attributes: &[(&str, String)]) -> Result<Self> {
         let file = H5File::options().no_locking().track_times(false).create(path).map_err(error)?;
         attributes.iter().try_for_each(|(name, value)| file.set_attr_string(name, value)).map_err(error)?;
-        Ok(Self(file))
+        Ok(Self(Some(file)))
     }
 
     pub(super) fn add(&self, name: &str, tensor: &Tensor, attribute: Option<(&str, &str)>) -> Result<()> {
         let shape: Vec<u64> = tensor.shape().iter().map(|&size| size as u64).collect();
-        let dataset = self.0.new_dataset::<f32>().shape(shape).create(name).map_err(error)?;
+        let file = self.0.as_ref().expect("it is open until it is consumed");
+        let dataset = file.new_dataset::<f32>().shape(shape).create(name).map_err(error)?;
         if !tensor.is_empty() {
             dataset.write_raw(tensor).map_err(error)?;
         }
@@ -85,7 +99,7 @@ impl Writer {
     }
 
     /// Writes the rest, through to the disk.
-    pub(super) fn close(self) -> Result<()> {
-        self.0.close().map_err(error)
+    pub(super) fn close(mut self) -> Result<()> {
+        self.0.take().map_or(Ok(()), H5File::close).map_err(error)
     }
 }

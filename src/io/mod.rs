@@ -12,10 +12,12 @@ pub mod embeddings;
 #[cfg(feature = "files")]
 pub mod fasta;
 mod floats;
+mod fusion;
 #[cfg(feature = "files")]
 mod hdf5;
 #[cfg(feature = "files")]
 mod hub;
+mod input;
 mod model_file;
 #[cfg(feature = "files")]
 mod numpy;
@@ -26,8 +28,6 @@ pub mod signal;
 pub mod store;
 #[cfg(feature = "files")]
 pub mod table;
-#[cfg(feature = "files")]
-mod text;
 
 use std::path::Path;
 

@@ -3,15 +3,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{Cursor, Read, Write};
 use std::path::Path;
 
 use safetensors::Dtype;
 use serde::{Deserialize, Serialize};
 
 use super::safetensors::Index;
-use super::{InFile, Output, floats};
+use super::{InFile, Output, floats, input};
 use crate::error::ensure;
 use crate::tensor::{NamedTensors, Parts, Tensor};
 use crate::{Error, Result};
@@ -55,10 +54,13 @@ impl safetensors::View for &Tensor {
 }
 
 pub(super) fn load<M: Parts>(path: &Path) -> Result<M> {
-    read(File::open(path).in_file(path)?).in_file(path)
+    let mut bytes = Vec::new();
+    input::unzipped(path).and_then(|(mut file, _)| file.read_to_end(&mut bytes)).in_file(path)?;
+    read(&bytes).in_file(path)
 }
 
-pub(super) fn read<M: Parts>(mut file: impl Read + Seek) -> Result<M> {
+pub(super) fn read<M: Parts>(bytes: &[u8]) -> Result<M> {
+    let mut file = Cursor::new(bytes);
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::invalid(format!("not a protlens model file, or a damaged one ({cause})"))
     };

@@ -20,6 +20,8 @@ use crate::{Error, Result};
 pub struct Output {
     name: String,
     sink: Sink,
+    /// Whether the run goes on for its other outputs if this one is a pipe that closes.
+    expendable: bool,
 }
 
 enum Sink {
@@ -67,9 +69,36 @@ impl Output {
     pub fn create(path: &Path) -> Result<Self> {
         if is_standard(path) {
             let sink = Sink::Stream(BufWriter::new(Box::new(io::stdout())));
-            return Ok(Self { name: "standard output".into(), sink });
+            return Ok(Self { name: "standard output".into(), sink, expendable: false });
         }
-        Ok(Self { name: path.display().to_string(), sink: Sink::open(path).in_file(path)? })
+        Ok(Self {
+            name: path.display().to_string(),
+            sink: Sink::open(path).in_file(path)?,
+            expendable: false,
+        })
+    }
+
+    /// Starts the outputs of one run, each if its path is given. When there are several, a pipe that closes
+    /// does not cost the others: what is left for it is dropped.
+    ///
+    /// # Errors
+    /// As for [`Output::create`].
+    pub fn create_all<const N: usize>(
+        main: &Path,
+        others: [&Option<PathBuf>; N],
+    ) -> Result<(Self, [Option<Self>; N])> {
+        let expendable = others.iter().any(|path| path.is_some());
+        let create = |path: &Path| Self::create(path).map(|output| Self { expendable, ..output });
+        let mut outputs = [const { None }; N];
+        for (output, path) in outputs.iter_mut().zip(others) {
+            *output = path.as_deref().map(create).transpose()?;
+        }
+        Ok((create(main)?, outputs))
+    }
+
+    /// The delimiter of a table here: a comma if it is called `.csv`, and otherwise a tab.
+    pub fn delimiter(&self) -> u8 {
+        if format_extension(Path::new(&self.name)) == "csv" { b',' } else { b'\t' }
     }
 
     /// Gives the file its name.
@@ -85,17 +114,24 @@ impl Output {
     /// # Errors
     /// If the last bytes of any cannot be written.
     pub fn finish_all(outputs: impl IntoIterator<Item = Self>) -> Result<()> {
-        let close = |Self { name, sink }| sink.close().map_err(|error| Error::Io(error).at(name));
+        let close = |mut output: Self| {
+            output.flush()?;
+            output.sink.close().map_err(|error| Error::Io(error).at(output.name))
+        };
         let drafts = outputs.into_iter().map(close).collect::<Result<Vec<_>>>()?;
         drafts.into_iter().flatten().try_for_each(Draft::publish)
     }
 
-    fn named<T>(&mut self, action: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
+    fn named<T>(&mut self, action: impl Fn(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
         let result = match &mut self.sink {
             Sink::Stream(stream) => action(stream),
             Sink::File(file, _) => action(file),
             Sink::Gzip(encoder, _) => action(encoder),
         };
+        if self.expendable && result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            self.sink = Sink::Stream(BufWriter::new(Box::new(io::sink())));
+            return self.named(action);
+        }
         result.map_err(|error| io::Error::new(error.kind(), Error::Io(error).at(&self.name)))
     }
 }
@@ -112,9 +148,7 @@ impl Write for Output {
 
 impl Sink {
     fn open(path: &Path) -> io::Result<Self> {
-        // `/dev/stdout` leads to a plain file when the shell redirects it, and must not replace that file.
-        let in_dev = path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd");
-        if fs::metadata(path).is_ok_and(|old| in_dev || !old.is_file()) {
+        if is_stream(path) {
             return Ok(Self::Stream(BufWriter::new(Box::new(File::options().append(true).open(path)?))));
         }
         let (file, draft) = Draft::create(path)?;
@@ -127,12 +161,19 @@ impl Sink {
 
     fn close(self) -> io::Result<Option<Draft>> {
         let (file, draft) = match self {
-            Self::Stream(mut stream) => return stream.flush().map(|()| None),
+            Self::Stream(_) => return Ok(None),
             Self::File(file, draft) => (file.into_inner()?, draft),
             Self::Gzip(encoder, draft) => (encoder.finish()?, draft),
         };
         file.sync_data().map(|()| Some(draft))
     }
+}
+
+/// Whether `path` takes bytes as they come, and cannot be replaced by a finished file.
+pub(super) fn is_stream(path: &Path) -> bool {
+    // `/dev/stdout` leads to a plain file when the shell redirects it, and must not replace that file.
+    let in_dev = path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd");
+    is_standard(path) || fs::metadata(path).is_ok_and(|old| in_dev || !old.is_file())
 }
 
 /// The extension that names a file's format, in lower case: `tsv` for `calls.tsv` and for `calls.TSV.gz`.
@@ -144,6 +185,9 @@ pub fn format_extension(path: &Path) -> String {
 /// The absolute path of a file that need not exist yet, with links followed.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path).or_else(|error| {
+        if path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(error);
+        }
         let path = std::path::absolute(path)?;
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Err(error) };
         Ok(fs::canonicalize(folder)?.join(name))
@@ -154,12 +198,14 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
 ///
 /// # Errors
 /// Names the path.
-pub fn check_outputs<'a>(
+pub fn check_outputs<'a, 'b>(
     inputs: impl IntoIterator<Item = &'a PathBuf>,
-    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'b PathBuf>,
 ) -> Result<()> {
-    let inputs: Vec<PathBuf> =
-        inputs.into_iter().filter(|path| path.is_file()).flat_map(|path| resolve(path)).collect();
+    // Where there is a `/dev/stdin`, it leads to the file that the shell redirected.
+    let inputs =
+        inputs.into_iter().map(|path| if is_standard(path) { Path::new("/dev/stdin") } else { path });
+    let inputs: Vec<PathBuf> = inputs.filter(|path| path.is_file()).flat_map(resolve).collect();
     let mut seen = Vec::new();
     for output in outputs {
         let place = if is_standard(output) { output.clone() } else { resolve(output).in_file(output)? };

@@ -35,7 +35,7 @@ impl Index {
         let (data_start, size) = (8 + length, file.seek(SeekFrom::End(0))?);
         ensure!(
             size.checked_sub(data_start) == Some(metadata.data_len() as u64),
-            "the file is cut off or damaged; copy or download it again"
+            "the file is cut off or damaged; delete it, and copy or download it again"
         );
         Ok(Self { metadata, data_start })
     }

@@ -4,18 +4,20 @@ use std::io::{Cursor, Read, Write};
 
 use serde::Serialize;
 
-use super::text;
+use super::{Output, input};
 use crate::{Error, Result};
 
 /// Writes rows. A cell is quoted only if it holds the delimiter, a quote or a line end.
 pub struct TableWriter<W: Write>(csv::Writer<W>);
 
-impl<W: Write> TableWriter<W> {
-    /// Tab-separated rows.
-    pub fn tsv(out: W) -> Self {
-        Self::new(out, b'\t')
+impl From<Output> for TableWriter<Output> {
+    fn from(output: Output) -> Self {
+        let delimiter = output.delimiter();
+        Self::new(output, delimiter)
     }
+}
 
+impl<W: Write> TableWriter<W> {
     /// Rows with any one-byte `delimiter`.
     pub fn new(out: W, delimiter: u8) -> Self {
         Self(csv::WriterBuilder::new().delimiter(delimiter).has_headers(false).from_writer(out))
@@ -49,7 +51,7 @@ pub(super) struct TableReader {
 
 impl TableReader {
     pub(super) fn new(bytes: impl Read + 'static) -> Result<Self> {
-        let (start, text) = text::peek(text::decode(bytes), 1 << 20)?;
+        let (start, text) = input::peek(input::decode(bytes), 1 << 20)?;
         let text: Box<dyn Read> = Box::new(text);
         Ok(Self { reader: parser(delimiter(&start)).from_reader(text), record: csv::ByteRecord::new() })
     }

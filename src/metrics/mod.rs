@@ -1,4 +1,6 @@
-//! Measures of a classifier.
+//! Measures of a classifier, and the functions behind p-values.
+
+pub mod special;
 
 /// How a yes-or-no call compared with the truth.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -66,7 +66,7 @@ impl Training {
                 let norm = gradients.iter().map(|g| tensor::dot(g, g)).sum::<f64>().sqrt() as f32;
                 ensure!(
                     loss.is_finite() && norm.is_finite(),
-                    "training diverged in epoch {}; lower the learning rate",
+                    "training diverged in epoch {}: the loss is no longer finite",
                     epoch + 1
                 );
                 total += loss;

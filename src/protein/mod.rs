@@ -1,10 +1,6 @@
 //! Residues and sequences.
 
-mod ids;
-
 use std::str::FromStr;
-
-pub use ids::{RepeatedIds, Tally};
 
 use crate::{Error, Result};
 

@@ -48,6 +48,13 @@ pub fn cross_validate<'a>(
     let found = partitions.len();
     ensure!(found >= needed, "this cross-validation needs {needed} partitions, but the records have {found}");
 
+    if let Some(kingdom) = kingdom.filter(|&kingdom| kingdom != Kingdom::Any) {
+        ensure!(
+            records.iter().any(|record| record.kingdom == kingdom),
+            "no record is of kingdom {kingdom}; use 'any'"
+        );
+    }
+
     // No setting is chosen on the validation partition, so swapping it with the test one gives the same model.
     let mut models: BTreeMap<BTreeSet<u32>, Model> = BTreeMap::new();
     let mut folds = Vec::new();

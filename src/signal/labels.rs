@@ -11,9 +11,9 @@ named_enum! {
         /// Eukaryotes, which have only Sec/SPI peptides
         Eukarya = "euk" | "eukarya",
         /// Gram-negative bacteria
-        GramNegative = "gramn" | "negative",
+        GramNegative = "gramn" | "gram-" | "negative",
         /// Gram-positive bacteria
-        GramPositive = "gramp" | "positive",
+        GramPositive = "gramp" | "gram+" | "positive",
         /// Archaea
         Archaea = "archaea",
         /// Unknown or mixed
@@ -41,6 +41,13 @@ named_enum! {
     }
 }
 
+impl Kingdom {
+    /// Whether its proteins can be of `class`.
+    pub(super) fn allows(self, class: Class) -> bool {
+        self != Self::Eukarya || class == Class::Sp || !class.is_peptide()
+    }
+}
+
 impl Class {
     /// The types of signal peptide, which come first in [`Class::ALL`].
     pub const PEPTIDES: &[Self] = Self::ALL.split_at(5).0;
@@ -50,9 +57,9 @@ impl Class {
         Self::PEPTIDES.contains(&self)
     }
 
-    /// Whether signal peptidase II cuts it, which it does only before a cysteine.
-    pub(super) fn needs_cysteine(self) -> bool {
-        matches!(self, Self::Lipo | Self::TatLipo)
+    /// Whether a peptide of this class can end after `site` residues. Signal peptidase II needs a cysteine next.
+    pub(super) fn can_cut(self, residues: &[u8], site: usize) -> bool {
+        !matches!(self, Self::Lipo | Self::TatLipo) || matches!(residues[site], b'C' | b'U')
     }
 }
 
@@ -90,12 +97,35 @@ impl Labelled {
         let (residues, regions) = (sequence.len(), regions.to_ascii_uppercase());
         ensure!(residues > 0, "the record has no residues");
         ensure!(
-            regions.len() == residues && regions.iter().all(|region| REGIONS.contains(region)),
-            "expected a line of residues, then a line with one of S, L, T, P, I, M or O for each"
+            regions.len() == residues,
+            "there are {residues} residues and {} labels; one is needed for each",
+            regions.len()
+        );
+        ensure!(
+            regions.iter().all(|region| REGIONS.contains(region)),
+            "a residue's label is one of S, L, T, P, I, M and O"
         );
         let site = peptide_length(&regions);
-        ensure!(class.is_peptide() == (site > 0), "the type {class} disagrees with the residue labels");
+        let (peptide, rest) = regions.split_at(site);
+        let agrees = match class {
+            Class::Membrane => site == 0 && rest.contains(&b'M'),
+            Class::Other => site == 0,
+            // A type's label is its first letter.
+            _ => site > 0 && peptide.iter().all(|&label| label == class.name().as_bytes()[0]),
+        };
+        ensure!(
+            agrees && !rest.iter().any(|label| PEPTIDE_REGIONS.contains(label)),
+            "the type {class} disagrees with the residue labels"
+        );
+        ensure!(
+            kingdom.allows(class),
+            "the only type of peptide that is predicted for eukaryotes is SP, not {class}"
+        );
         ensure!(site < residues, "the peptide fills the record; it needs a residue after its cleavage site");
+        ensure!(
+            class.can_cut(sequence.residues(), site),
+            "a lipoprotein's peptide must end just before a cysteine"
+        );
         let class = if class.is_peptide() { class } else { class_without_peptide(&regions) };
         Ok(Self { id, kingdom, partition: None, sequence, class, regions })
     }

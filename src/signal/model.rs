@@ -55,7 +55,7 @@ pub(crate) struct Settings {
     recipe: Recipe,
     /// The number of training records.
     records: usize,
-    /// Residues read from the N-terminus: no more than the longest training record had.
+    /// Residues read from the N-terminus: as many as a quarter of the training records had.
     window: usize,
     /// The kingdoms that the training records came from.
     kingdoms: BTreeSet<Kingdom>,
@@ -99,7 +99,8 @@ impl Model {
             records.len()
         );
         ensure!(recipe.epochs > 0, "training needs at least one epoch");
-        let window = records.iter().map(|record| record.sequence().len()).max().unwrap_or(0).min(MAX_WINDOW);
+        let mut lengths: Vec<usize> = records.iter().map(|record| record.sequence().len()).collect();
+        let window = (*lengths.select_nth_unstable(records.len() * 3 / 4).1).min(MAX_WINDOW);
         ensure!(window >= MIN_RESIDUES, "training needs records of at least {MIN_RESIDUES} residues");
         let kingdoms = records.iter().map(|record| record.kingdom).collect();
         let settings = Settings { recipe, records: records.len(), window, kingdoms };
@@ -125,7 +126,7 @@ impl Model {
         self.settings.recipe.architecture
     }
 
-    /// How many residues of a protein it reads: no more than its longest training record had.
+    /// How many residues of a protein it reads: as many as a quarter of its training records had.
     pub fn window(&self) -> usize {
         self.settings.window
     }

@@ -102,9 +102,7 @@ impl Predictor {
     fn decode(&self, activations: &Activations<'_>, residues: &[u8]) -> (usize, Call) {
         let classes = self.outputs.classes;
         let possible = |class: Class| {
-            let foreign = self.kingdom == Kingdom::Eukarya && class != Class::Sp;
-            !class.is_peptide()
-                || (!foreign && (1..residues.len()).any(|site| can_cut(class, residues, site)))
+            self.kingdom.allows(class) && (1..residues.len()).any(|site| class.can_cut(residues, site))
         };
         let logits = &activations[self.outputs.class_logits];
         let caution = if self.kingdom == Kingdom::Any { UNKNOWN_KINGDOM_CAUTION } else { 0.0 };
@@ -121,17 +119,12 @@ impl Predictor {
         let site = self.outputs.residue_logits.filter(|_| peptide).map(|node| {
             let logit = |site: usize| activations[node].row(site - 1)[class as usize];
             let sites =
-                softmax((1..residues.len()).map(|site| can_cut(class, residues, site).then(|| logit(site))));
+                softmax((1..residues.len()).map(|site| class.can_cut(residues, site).then(|| logit(site))));
             let best = likeliest(0..sites.len(), &sites);
             Site { position: best + 1, probability: sites[best] }
         });
         (unit, Call { class, probability: probabilities[unit], site })
     }
-}
-
-/// Whether a peptide of this class can end after `site` residues.
-fn can_cut(class: Class, residues: &[u8], site: usize) -> bool {
-    !class.needs_cysteine() || residues[site] == b'C'
 }
 
 /// Probabilities from logits, with zero for each `None`.

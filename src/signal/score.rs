@@ -64,22 +64,25 @@ pub struct Scores {
 type Peptide = Option<(Class, Option<usize>)>;
 
 impl Scores {
-    /// Scores each of `models`' calls alone, and averages. A missing call counts as no peptide. For an
+    /// Scores each of `models`' calls on `records` alone, and averages. A missing call counts as no peptide. For an
     /// architecture without types, every true peptide counts as [`Class::Sp`].
-    pub fn new(architecture: Architecture, models: &[Vec<(&Labelled, Option<Call>)>]) -> Self {
+    pub fn new(
+        architecture: Architecture,
+        records: &[Labelled],
+        models: &[Vec<(&Labelled, Option<Call>)>],
+    ) -> Self {
         let mut figures: BTreeMap<(Kingdom, Class), Vec<Figures>> = BTreeMap::new();
-        let mut members: BTreeMap<(Kingdom, Class), Vec<*const Labelled>> = BTreeMap::new();
+        let truth = |record: &Labelled| -> Peptide {
+            record
+                .site()
+                .map(|site| (if architecture.gives_sites() { record.class() } else { Class::Sp }, Some(site)))
+        };
         for calls in models {
             let mut pairs: BTreeMap<Kingdom, Vec<(Peptide, Peptide)>> = BTreeMap::new();
             for &(record, call) in calls {
-                let class = if architecture.gives_sites() { record.class() } else { Class::Sp };
-                let truth = record.site().map(|site| (class, Some(site)));
                 let call = call.filter(|call| call.class.is_peptide());
                 let call = call.map(|call| (call.class, call.site.map(|site| site.position)));
-                pairs.entry(record.kingdom).or_default().push((truth, call));
-                if truth.is_some() {
-                    members.entry((record.kingdom, class)).or_default().push(record);
-                }
+                pairs.entry(record.kingdom).or_default().push((truth(record), call));
             }
             for (kingdom, pairs) in pairs {
                 for &class in Class::PEPTIDES {
@@ -91,18 +94,19 @@ impl Scores {
                 }
             }
         }
-        let group = |((kingdom, class), mut records): (_, Vec<_>)| {
-            // Several models may have been tested on one record.
-            records.sort_unstable();
-            records.dedup();
+        let group = |((kingdom, class), figures): ((Kingdom, Class), Vec<Figures>)| {
+            let is_member = |record: &&Labelled| {
+                record.kingdom == kingdom && truth(record).is_some_and(|(own, _)| own == class)
+            };
             GroupScore {
                 kingdom,
                 class,
-                count: records.len(),
-                figures: Figures::mean(&figures[&(kingdom, class)]),
+                count: records.iter().filter(is_member).count(),
+                figures: Figures::mean(&figures),
             }
         };
-        let groups: Vec<GroupScore> = members.into_iter().map(group).collect();
+        let groups: Vec<GroupScore> =
+            figures.into_iter().filter(|(_, figures)| !figures.is_empty()).map(group).collect();
         let main: Vec<Figures> =
             groups.iter().filter(|g| is_main(g.kingdom, g.class)).map(|g| g.figures).collect();
 

@@ -58,6 +58,13 @@ impl<T: Real> Tensor<T> {
         tensor
     }
 
+    /// A matrix with ones on its diagonal.
+    pub fn identity(rows: usize, cols: usize) -> Self {
+        let mut matrix = Self::zeros([rows, cols]);
+        (0..rows.min(cols)).for_each(|i| matrix.row_mut(i)[i] = T::ONE);
+        matrix
+    }
+
     /// Tensors of equal width, one below another, as a matrix.
     pub fn stack(parts: &[Self]) -> Self {
         let cols = parts.first().map_or(0, Self::cols);

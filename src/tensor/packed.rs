@@ -9,7 +9,7 @@ named_enum! {
     /// The arithmetic of a trained model's large products.
     #[derive(Default)]
     pub enum Precision as "a precision" {
-        /// 16-bit integers: nearly twice as fast, and within 1e-3 of f32
+        /// 16-bit integers: nearly twice as fast, and a mean embedding stays within 1e-3 of f32
         #[default]
         Fast = "fast",
         /// 32-bit floating point
@@ -26,11 +26,25 @@ pub(crate) enum PackedWeights {
 impl PackedWeights {
     /// `weights` is `inputs × outputs`, and may be transposed.
     pub(crate) fn new(weights: MatRef<'_, f32>, precision: Precision) -> Self {
+        Self::pack(weights, precision, Isa::pack_i16)
+    }
+
+    /// For a product whose result is fed back into it, so that its errors compound. Summed in short runs, they
+    /// are several times smaller.
+    pub(crate) fn recurrent(weights: MatRef<'_, f32>, precision: Precision) -> Self {
+        Self::pack(weights, precision, |isa, weights| isa.pack_i16_in_runs(weights, 64))
+    }
+
+    fn pack(
+        weights: MatRef<'_, f32>,
+        precision: Precision,
+        round: fn(Isa, MatRef<'_, f32>) -> PackedI16,
+    ) -> Self {
         let isa = Isa::active();
         match precision {
             Precision::F32 => Self::F32(isa.pack(weights)),
-            Precision::Fast if weights.t().has_contiguous_rows() => Self::Fast(isa.pack_i16(weights)),
-            Precision::Fast => Self::Fast(isa.pack_i16(Tensor::from_matrix(weights.t()).matrix().t())),
+            Precision::Fast if weights.t().has_contiguous_rows() => Self::Fast(round(isa, weights)),
+            Precision::Fast => Self::Fast(round(isa, Tensor::from_matrix(weights.t()).matrix().t())),
         }
     }
 

@@ -105,6 +105,7 @@ fn an_output_never_replaces_an_input_or_another_output() {
     folder.fails("signal predict example.faa --mature ./example.faa", &["also an input"]);
     folder.fails("signal predict example.faa -o a --relevance ./a", &["two outputs"]);
     folder.fails("signal predict example.faa --relevance -", &["two outputs"]);
+    folder.fails("signal predict example.faa -o new/", &["new/"]);
     assert_eq!(folder.names(), ["example.faa"]);
 }
 
@@ -126,17 +127,24 @@ fn a_full_disk_is_an_error() {
 }
 
 #[test]
-fn a_closed_pipe_ends_the_run_quietly() {
+fn a_closed_pipe_ends_the_run_quietly_and_costs_no_other_output() {
     let folder = Folder::new();
     folder.write("many.faa", folder.read("example.faa").repeat(500));
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_protlens"));
-    command
-        .args(["signal", "predict"])
-        .arg(folder.path("many.faa"))
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    drop(child.stdout.take());
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    for options in [&[][..], &["-q", "--mature", "mature.faa"]] {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_protlens"));
+        command.current_dir(folder.path("")).args(["signal", "predict", "many.faa"]).args(options);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success() && (output.stderr.is_empty() || !options.is_empty()), "{output:?}");
+    }
+    assert_eq!(folder.read("mature.faa").matches('>').count(), 5000);
+}
+
+#[test]
+fn a_table_called_csv_has_commas() {
+    let folder = Folder::new();
+    folder.run("signal predict example.faa -o calls.csv --relevance r.tsv");
+    assert_eq!(folder.read("calls.csv"), folder.run("signal predict example.faa").replace('\t', ","));
+    assert!(folder.read("r.tsv").starts_with("id\tposition"));
 }

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod embed;
+mod fuse_and_mi;
 mod input;
 mod signal_predict;
 mod signal_train;

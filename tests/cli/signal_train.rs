@@ -31,7 +31,10 @@ fn with_records(count: usize) -> Folder {
 #[test]
 fn a_trained_model_learns_the_rule_and_reads_no_further_than_its_records() {
     let folder = with_records(256);
-    folder.run("signal train labelled.fasta -o model --epochs 12");
+    // One long record must not open the positions that were padding in all the others.
+    folder.write("long.fasta", format!(">long|NEGATIVE|NO_SP\n{}\n{}\n", "K".repeat(90), "I".repeat(90)));
+    folder.run("signal train labelled.fasta long.fasta -o model.gz --epochs 12");
+    std::fs::rename(folder.path("model.gz"), folder.path("model")).unwrap();
     let scores = folder.run("signal eval labelled.fasta --model model");
     for figure in ["mcc1", "mcc2", "site_precision", "site_recall"] {
         assert!(rows(&scores)[0][figure].parse::<f64>().unwrap() > 0.95, "{scores}");
@@ -94,9 +97,12 @@ fn bad_labels_and_bad_models_are_named() {
     let folder = with_records(4);
     let cases = [
         (">a\nMKT\nIII\n", ">ID|KINGDOM|TYPE"),
-        (">a|PLANTS|SP|0\nMKT\nSSO\n", "\"PLANTS\" is not a kingdom"),
+        (">a|PLANTS|SP|0\nMKT\nSSO\n", "\"PLANTS\" is not EUKARYA"),
         (">a|EUKARYA|SP|0\nMKT\nOOO\n", "disagrees"),
-        (">a|EUKARYA|SP|0\nMKTAYA\nSSO\n", "for each"),
+        (">a|EUKARYA|SP|0 with words\nMKT\nSSOOO\n", "3 residues and 5 labels"),
+        (">a|EUKARYA|NO_SP|0\nMKT\nOSS\n", "disagrees"),
+        (">a|EUKARYA|TAT|0\nMKT\nTTO\n", "eukaryotes"),
+        (">a|NEGATIVE|LIPO|0\nMKT\nLLO\n", "cysteine"),
     ];
     for (record, cause) in cases {
         folder.write("bad.fasta", labelled(1) + record);
@@ -104,6 +110,7 @@ fn bad_labels_and_bad_models_are_named() {
     }
     folder.write("bad.fasta", labelled(1));
     folder.fails("signal train bad.fasta -o model", &["with and without"]);
+    folder.fails("signal predict labelled.fasta", &["residue labels"]);
     folder.fails("signal predict example.faa --model example.faa", &["not a protlens model"]);
 
     folder.run("signal train labelled.fasta -o model --epochs 1");

@@ -61,6 +61,7 @@ fn attend<S: Simd, E: Arithmetic>(
     if length == 0 || width == 0 {
         return;
     }
+    E::check(simd);
     let head = Head::<E>::new(simd, keys, values);
     let mut work = Work {
         block: Buffer::scratch(head.width * step),
@@ -70,6 +71,12 @@ fn attend<S: Simd, E: Arithmetic>(
     };
     for first in (0..length).step_by(step) {
         let rows = first..length.min(first + step);
+        // A head's rows are far apart, and no hardware prefetcher follows them.
+        for i in rows.clone() {
+            for row in [out.view().row(i), queries.row((i + step).min(length - 1))] {
+                [&row[0], &row[width - 1]].into_iter().for_each(|end| simd.prefetch(end));
+            }
+        }
         work.block.fill(0.0);
         MatMut::new(&mut work.block, head.width, step)
             .block(..width, ..rows.len())
@@ -87,8 +94,9 @@ fn attend<S: Simd, E: Arithmetic>(
 
 /// `2ˣ`, with a floor that keeps products of weights clear of subnormal numbers.
 #[inline(always)]
-fn weight<S: Simd>(simd: S, x: S::F32) -> S::F32 {
-    math::exp2(simd, simd.splat(-60.0).max(x))
+fn weight<S: Simd, E: Arithmetic>(simd: S, x: S::F32) -> S::F32 {
+    let x = simd.splat(-60.0).max(x);
+    if E::IS_FLOAT { math::exp2(simd, x) } else { math::rough_exp2(simd, x) }
 }
 
 /// Replaces `V` vectors of transposed queries in `work.block` with their transposed outputs.
@@ -135,11 +143,11 @@ fn attend_block<S: Simd, E: Arithmetic, const V: usize>(simd: S, head: &Head<E>,
         let pairs = scores.chunks_exact(2 * stride).zip(weights.chunks_exact_mut(2 / E::TERMS * stride));
         for (scores, weights) in pairs.take(count.div_ceil(2)) {
             for j in 0..V {
-                let first = weight(
+                let first = weight::<S, E>(
                     simd,
                     simd.load(&scores[j * lanes..][..lanes]).mul_add(to_exponent[j], offsets[j]),
                 );
-                let second = weight(
+                let second = weight::<S, E>(
                     simd,
                     simd.load(&scores[stride + j * lanes..][..lanes]).mul_add(to_exponent[j], offsets[j]),
                 );
@@ -151,7 +159,8 @@ fn attend_block<S: Simd, E: Arithmetic, const V: usize>(simd: S, head: &Head<E>,
         let (mut old, mut new) = (top, top);
         for j in 0..V {
             let both = highest[j].max(top[j]);
-            (old[j], new[j]) = (weight(simd, highest[j] - both), weight(simd, top[j] - both));
+            (old[j], new[j]) =
+                (weight::<S, f32>(simd, highest[j] - both), weight::<S, f32>(simd, top[j] - both));
             (highest[j], totals[j]) = (both, totals[j].mul_add(old[j], sums[j] * new[j]));
         }
         let depth = count.next_multiple_of(2) / E::TERMS;

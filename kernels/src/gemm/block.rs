@@ -23,6 +23,9 @@ const ROWS: usize = 342 * tile::ROWS;
 /// An operand that spans no more bytes than this is read where it lies, however it is strided.
 const SMALL: usize = 128 << 10;
 
+/// A tile that asks for more cache lines than this stalls on them.
+const MOST_LINES: usize = 96;
+
 /// `0..len` in the fewest equal steps of at most `most`, each a multiple of `unit`.
 pub(super) fn steps(len: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
     let count = len.div_ceil((most / unit).max(1) * unit).max(1);
@@ -35,6 +38,7 @@ pub(super) fn run<S: Simd, E: Element>(
     simd: S,
     Product { a, b, mut c, epilogue }: Product<'_, E, E::Output>,
 ) {
+    E::check(simd);
     let (width, tap_width) = (tile::width::<S, E::Output>(simd), a.matrix.cols());
     let most = if E::IS_FLOAT { STRIP_BYTES / size_of::<E>() } else { a.depth() };
     for depths in steps(a.depth(), most, if a.taps > 1 { tap_width.max(1) } else { 1 }) {
@@ -48,6 +52,8 @@ pub(super) fn run<S: Simd, E: Element>(
                 || Packed::new(a.matrix.t(), tile::ROWS),
             );
             for cols in steps(c.cols(), block_cols, width) {
+                let upcoming = b.packed(cols.end..c.cols().min(cols.end + cols.len()));
+                let upcoming = if depths.len() == b.depth() { upcoming } else { &[] };
                 let (mut b, mut depths) = (b.with_cols(cols.clone()), depths.clone());
                 let packed;
                 if let Layout::Plain(plain) = b.0 {
@@ -60,24 +66,29 @@ pub(super) fn run<S: Simd, E: Element>(
                     }
                 }
                 let (c, epilogue) = (c.block(rows.clone(), cols.clone()), epilogue.block(rows.clone(), cols));
-                multiply(simd, a, strips.as_ref().map(Rhs::from), b, depths, c, epilogue);
+                multiply(simd, (a, strips.as_ref().map(Rhs::from)), (b, depths), upcoming, c, epilogue);
             }
         }
     }
 }
 
-/// One block: `a`, or its packed `strips`, times the rows `depths` of `b`.
+/// One block: `a`, or its packed `strips`, times the rows `depths` of `b`. Each tile also fetches a little of
+/// the `upcoming` block, whose first strip would otherwise wait for memory.
 #[inline(always)]
 fn multiply<S: Simd, E: Element>(
     simd: S,
-    a: Lhs<'_, E>,
-    strips: Option<Rhs<'_, E>>,
-    b: Rhs<'_, E>,
-    depths: Range<usize>,
+    (a, strips): (Lhs<'_, E>, Option<Rhs<'_, E>>),
+    (b, depths): (Rhs<'_, E>, Range<usize>),
+    upcoming: &[E],
     mut c: MatMut<'_, E::Output>,
     epilogue: Epilogue<'_, E::Output>,
 ) {
     let width = tile::width::<S, E::Output>(simd);
+    let mut lines = upcoming.chunks(64 / size_of::<E>());
+    let lines_per_tile = lines
+        .len()
+        .div_ceil((c.rows().div_ceil(tile::ROWS) * c.cols().div_ceil(width)).max(1))
+        .min(MOST_LINES);
     for top in (0..c.rows()).step_by(tile::ROWS) {
         let rows = top..c.rows().min(top + tile::ROWS);
         let a = match strips {
@@ -88,6 +99,7 @@ fn multiply<S: Simd, E: Element>(
             let cols = left..c.cols().min(left + width);
             let b = b.panel(left, width).block(depths.clone(), ..);
             let (c, epilogue) = (c.block(rows.clone(), cols.clone()), epilogue.block(rows.clone(), cols));
+            lines.by_ref().take(lines_per_tile).for_each(|line| simd.prefetch(line.as_ptr()));
             Tile { a, b, c, epilogue }.run(simd);
         }
         // The tile applies ReLU itself. Longer functions would not fit in the registers beside it, so they

@@ -10,13 +10,22 @@ use crate::view::MatRef;
 #[derive(Clone, Copy)]
 pub struct Epilogue<'a, T> {
     pub(super) scale: T,
-    /// For an integer product, the factors of its rows and of its columns.
-    pub(super) restore: Option<(&'a [T], &'a [T])>,
+    pub(super) restore: Option<Restore<'a, T>>,
     pub(super) accumulate: bool,
     pub(super) bias: Option<&'a [T]>,
     pub(super) residual: Option<MatRef<'a, T>>,
     /// Only `Epilogue<f32>` can set this.
     pub(super) activation: Activation,
+}
+
+/// How the sums of an integer product become real numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Restore<'a, T> {
+    /// The factor of each row, and of each column.
+    pub(super) rows: &'a [T],
+    pub(super) cols: &'a [T],
+    /// Elements that may be summed as integers before they could overflow.
+    pub(super) run: usize,
 }
 
 impl<'a, T: Real> Epilogue<'a, T> {
@@ -64,7 +73,11 @@ impl<'a, T: Real> Epilogue<'a, T> {
     #[inline(always)]
     pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Self {
         Self {
-            restore: self.restore.map(|(of_rows, of_cols)| (&of_rows[rows.clone()], &of_cols[cols.clone()])),
+            restore: self.restore.map(|all| Restore {
+                rows: &all.rows[rows.clone()],
+                cols: &all.cols[cols.clone()],
+                ..all
+            }),
             bias: self.bias.map(|bias| &bias[cols.clone()]),
             residual: self.residual.map(|residual| residual.block(rows, cols)),
             ..self

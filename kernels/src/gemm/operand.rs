@@ -51,6 +51,7 @@ impl<'a, E: Copy> Lhs<'a, E> {
         Self { matrix: self.matrix.block(rows, ..), taps, ..self }
     }
 
+    #[inline(always)]
     pub(super) fn tap(self, tap: usize) -> MatRef<'a, E> {
         self.matrix.block(tap * self.dilation..tap * self.dilation + self.rows(), ..)
     }
@@ -105,6 +106,15 @@ impl<'a, E: Copy> Rhs<'a, E> {
                 Layout::Panels { data: &data[cols.start * depth..], depth, cols: cols.len(), width }
             }
         })
+    }
+
+    /// The packed values of the columns `cols`, if they lie together.
+    #[inline(always)]
+    pub(super) fn packed(&self, cols: Range<usize>) -> &'a [E] {
+        match self.0 {
+            Layout::Panels { data, depth, .. } => &data[cols.start * depth..cols.end * depth],
+            Layout::Plain(_) => &[],
+        }
     }
 
     /// A plain matrix, or one that was packed as a single panel.

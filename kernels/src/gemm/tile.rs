@@ -10,7 +10,7 @@ use std::slice;
 
 use bytemuck::Pod;
 
-use super::Epilogue;
+use super::epilogue::{Epilogue, Restore};
 use super::operand::Lhs;
 use crate::activation::Activation;
 use crate::simd::{Real, Simd, Vector};
@@ -25,8 +25,11 @@ pub(crate) trait Element: Pod {
     type Output: Real;
     /// A register of elements, or of their running sums.
     type Register<S: Simd>: Copy;
-    /// Integers are summed in one go, and then restored by the epilogue's factors.
+    /// Integers are summed in one pass, and then restored by the epilogue's factors.
     const IS_FLOAT: bool;
+
+    /// Panics unless this processor can multiply it. A kernel calls this before its first tile.
+    fn check<S: Simd>(_: S) {}
 
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Register<S>;
     fn load<S: Simd>(simd: S, values: &[Self]) -> Self::Register<S>;
@@ -128,9 +131,20 @@ impl<E: Element> Tile<'_, E> {
                 }
             }
         }
-        let sums = sums::<S, E, R, V>(simd, a, b, rows);
-
         let zero = Lanes::<S, E>::splat(simd, E::Output::ZERO);
+        let mut values = [[zero; V]; R];
+        let restore = epilogue.restore.filter(|_| !E::IS_FLOAT);
+        match restore.filter(|restore| restore.run < a.depth()) {
+            None => add_sums::<S, E, R, V>(&mut values, sums::<S, E, R, V>(simd, a, b, rows), true),
+            Some(Restore { run, .. }) => {
+                for first in (0..a.depth()).step_by(run) {
+                    let depths = first..a.depth().min(first + run);
+                    let (a, b) = (a.tap(0).block(.., depths.clone()).into(), b.block(depths, ..));
+                    add_sums::<S, E, R, V>(&mut values, sums::<S, E, R, V>(simd, a, b, rows), false);
+                }
+            }
+        }
+
         let mut bias = [zero; V];
         if let Some(values) = epilogue.bias {
             for j in 0..V {
@@ -138,20 +152,17 @@ impl<E: Element> Tile<'_, E> {
             }
         }
         let mut scales = [Lanes::<S, E>::splat(simd, epilogue.scale); V];
-        let restore = epilogue.restore.filter(|_| !E::IS_FLOAT);
-        if let Some((_, of_cols)) = restore {
+        if let Some(restore) = restore {
             for j in 0..V {
-                scales[j] = scales[j] * Vector::load(simd, &of_cols[span::<V>(j, lanes, cols)]);
+                scales[j] = scales[j] * Vector::load(simd, &restore.cols[span::<V>(j, lanes, cols)]);
             }
         }
-        let mut values = [[zero; V]; R];
         for i in 0..R {
             for j in 0..V {
-                let mut sum = E::output::<S>(sums[i][j]);
-                if let Some((of_rows, _)) = restore {
-                    sum = sum * Vector::splat(simd, of_rows[i.min(rows - 1)]);
+                if let Some(restore) = restore {
+                    values[i][j] = values[i][j] * Vector::splat(simd, restore.rows[i.min(rows - 1)]);
                 }
-                values[i][j] = sum.mul_add(scales[j], bias[j]);
+                values[i][j] = values[i][j].mul_add(scales[j], bias[j]);
             }
         }
         if epilogue.accumulate {
@@ -212,6 +223,21 @@ pub(crate) fn sums<S: Simd, E: Element, const R: usize, const V: usize>(
         }
     }
     sums
+}
+
+/// Adds `sums` to `values`, or replaces them if it is the `only` part.
+#[inline(always)]
+fn add_sums<S: Simd, E: Element, const R: usize, const V: usize>(
+    values: &mut [[Lanes<S, E>; V]; R],
+    sums: [[E::Register<S>; V]; R],
+    only: bool,
+) {
+    for i in 0..R {
+        for j in 0..V {
+            let sum = E::output::<S>(sums[i][j]);
+            values[i][j] = if only { sum } else { values[i][j] + sum };
+        }
+    }
 }
 
 /// The columns of vector `j`. Only the last can be short, and saying so spares the others a mask.

@@ -43,13 +43,13 @@ pub trait Simd: Copy + Send + Sync {
         false
     }
 
-    /// Asks for the cache line at `address`, which need not be valid.
+    /// Asks for the line at `address`, which need not be valid, in the second-level cache.
     #[inline(always)]
     fn prefetch<T>(self, address: *const T) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: SSE is part of x86-64, and a prefetch never faults.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
         }
         let _ = address;
     }

@@ -25,6 +25,9 @@ proptest! {
             isa.gemm_i16(a, &isa.pack_i16(b), MatMut::new(&mut c, m, n), Epilogue::accumulate().bias(&bias));
             // A row's norm is near √(k/3), and the bound is five times the typical error.
             assert_close(isa, &c, &expected, 5e-5 * (k as f64 / 3.0 + 1.0));
+            c.fill(1.0);
+            isa.gemm_i16(a, &isa.pack_i16_in_runs(b, 32), MatMut::new(&mut c, m, n), Epilogue::accumulate().bias(&bias));
+            assert_close(isa, &c, &expected, 5e-5 * ((32.0 * k as f64).sqrt() / 2.0 + 1.0));
         }
     }
 

@@ -5,6 +5,7 @@ mod conv;
 mod elementwise;
 mod gemm;
 mod inference;
+mod symmetric;
 
 use proptest::test_runner::{Config, RngSeed};
 use protlens_kernels::{Isa, Real};

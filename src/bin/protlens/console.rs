@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use protlens::protein::Tally;
+use protlens::ids::Tally;
 use protlens::{Progress, Result};
 
 /// Where standard error is a log file, progress is a line this often.

@@ -8,7 +8,7 @@ use protlens::Result;
 use protlens::embed::Settings;
 use protlens::io::checkpoint::{Checkpoint, split_layers};
 use protlens::io::embeddings::{Format, embed_files};
-use protlens::io::fasta;
+use protlens::io::{check_outputs, fasta};
 use protlens::tensor::Precision;
 
 use crate::console::Console;
@@ -42,7 +42,7 @@ impl Embed {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
         let Self { inputs, embedder, output, per_residue, precision, max_length } = self;
         // A slip in a name should show before a download, not after it.
-        Format::of(&output)?;
+        check_outputs(&inputs, &Format::of(&output)?.files(&output))?;
         fasta::Reader::open(&inputs)?;
         let (model, layers) = split_layers(&embedder)?;
         let settings = Settings { layers, precision, per_residue, max_length };

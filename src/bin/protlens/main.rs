@@ -4,7 +4,10 @@
 
 mod console;
 mod embed;
+mod fuse;
+mod mi;
 mod signal;
+mod sources;
 
 use std::io::ErrorKind;
 use std::num::NonZeroU16;
@@ -39,6 +42,10 @@ enum Command {
     #[command(subcommand)]
     Signal(signal::Command),
     Embed(embed::Embed),
+    /// Fuse several embeddings of the same proteins into one
+    #[command(subcommand)]
+    Fuse(fuse::Command),
+    Mi(mi::Mi),
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -49,6 +56,8 @@ fn run(cli: Cli) -> Result<()> {
     let console = Console::new(cli.quiet);
     match cli.command {
         Command::Signal(command) => command.run(cli.seed, &console),
+        Command::Fuse(command) => command.run(cli.seed, &console),
+        Command::Mi(command) => command.run(&console),
         Command::Embed(command) => command.run(&console),
     }
 }

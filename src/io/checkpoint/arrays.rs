@@ -38,8 +38,8 @@ impl Arrays {
         Ok(())
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().map(|(path, _)| path.as_path())
+    pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().map(|(path, _)| path)
     }
 
     pub(super) fn read(&self, name: &str) -> Result<Tensor> {

@@ -70,12 +70,22 @@ impl Checkpoint {
                 "there is no embedder {model:?}; use {names}, a Hugging Face id, or a model's folder"
             )));
         };
-        Ok(Self { name: model.into(), architecture, arrays })
+        let file_name = path.file_name().filter(|_| short.is_none() && path.exists());
+        Ok(Self {
+            name: file_name.map_or(model.into(), |name| name.to_string_lossy().into()),
+            architecture,
+            arrays,
+        })
     }
 
-    /// What it was opened as.
+    /// What it was opened as; of a path, the last part.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The files that hold its weights.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.arrays.paths()
     }
 
     /// Its kind and sizes.
@@ -141,6 +151,6 @@ fn open_path(path: &Path) -> Result<(Architecture, Arrays)> {
 }
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = std::io::read_to_string(super::text::open(path)?).in_file(path)?;
+    let text = std::io::read_to_string(super::input::text(path)?).in_file(path)?;
     serde_json::from_str(&text).map_err(Error::invalid).in_file(path)
 }

@@ -11,7 +11,7 @@ use super::{Provenance, hdf5, npy, npz, table};
 use crate::error::ensure;
 use crate::io::hdf5::MAGIC as HDF5_MAGIC;
 use crate::io::numpy::{NPY_MAGIC, NPZ_MAGIC};
-use crate::io::{InFile, text};
+use crate::io::{InFile, input};
 use crate::tensor::{self, MatMut, Tensor};
 use crate::{Error, Result};
 
@@ -51,8 +51,8 @@ impl EmbeddingFile {
     }
 
     fn open_path(path: &Path) -> Result<Self> {
-        let (bytes, gzipped) = text::unzipped(path)?;
-        let (start, mut bytes) = text::peek(bytes, HDF5_MAGIC.len())?;
+        let (bytes, gzipped) = input::unzipped(path)?;
+        let (start, mut bytes) = input::peek(bytes, HDF5_MAGIC.len())?;
         let is_npz = start.starts_with(NPZ_MAGIC) && start.get(2).is_some_and(u8::is_ascii_control);
         let mut copy = None;
         let opened = if start == HDF5_MAGIC || start.starts_with(NPY_MAGIC) || is_npz {

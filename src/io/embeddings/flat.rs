@@ -1,7 +1,7 @@
 //! Rows that follow each other in a file: an `.npy` array, or a copy of rows that could not be sought.
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Seek, Write};
+use std::io::{BufReader, BufWriter, Seek, SeekFrom, Write};
 
 use super::Provenance;
 use super::file::{Opened, Storage};
@@ -44,15 +44,25 @@ pub(super) struct Flat {
     file: BufReader<File>,
     float: Float,
     shape: [usize; 2],
-    /// The row that the file is at.
-    row: usize,
+    /// Where the first row starts.
+    start: u64,
+    /// The row that the file is at, unless a read has failed.
+    row: Option<usize>,
     starts: Option<Vec<usize>>,
 }
 
 impl Flat {
     /// `file` is at the first of its rows.
-    pub(super) fn new(file: File, float: Float, shape: [usize; 2]) -> Self {
-        Self { file: BufReader::with_capacity(1 << 14, file), float, shape, row: 0, starts: None }
+    pub(super) fn new(mut file: File, float: Float, shape: [usize; 2]) -> Result<Self> {
+        let start = file.stream_position()?;
+        Ok(Self {
+            file: BufReader::with_capacity(1 << 14, file),
+            float,
+            shape,
+            start,
+            row: Some(0),
+            starts: None,
+        })
     }
 
     pub(super) fn opened(mut self, ids: Option<RowIds>, provenance: Option<Provenance>) -> Result<Opened> {
@@ -77,10 +87,14 @@ impl Storage for Flat {
         let rows = self.starts.as_ref().map_or(index..index + 1, |starts| {
             starts[index]..starts.get(index + 1).copied().unwrap_or(total)
         });
-        self.file
-            .seek_relative((rows.start as i64 - self.row as i64) * (width * self.float.size()) as i64)?;
-        self.row = rows.end;
-        self.float.read(&mut self.file, &[rows.len(), width][usize::from(self.starts.is_none())..])
+        if self.row.take() != Some(rows.start) {
+            self.file.seek(SeekFrom::Start(self.start + (rows.start * width * self.float.size()) as u64))?;
+        }
+        let shape = [rows.len(), width];
+        let tensor =
+            self.float.read(&mut self.file, if self.starts.is_some() { &shape } else { &shape[1..] })?;
+        self.row = Some(rows.end);
+        Ok(tensor)
     }
 }
 
@@ -103,6 +117,6 @@ impl Spool {
     pub(super) fn finish(self, width: usize) -> Result<Flat> {
         let mut file = self.file.into_inner().map_err(std::io::Error::from)?;
         file.rewind()?;
-        Ok(Flat::new(file, Float::F32, [self.values / width.max(1), width]))
+        Flat::new(file, Float::F32, [self.values / width.max(1), width])
     }
 }

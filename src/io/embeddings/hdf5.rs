@@ -1,6 +1,6 @@
 //! HDF5 with one dataset for each protein, as UniProt and bio_embeddings write it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Provenance;
 use super::file::{Opened, Storage};
@@ -24,18 +24,30 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         len: names.len(),
         width: first.and_then(|shape| shape.last().copied()).unwrap_or(0),
         provenance: file.attribute(None, PROVENANCE)?.and_then(|text| Provenance::from_json(text.as_bytes())),
-        storage: Box::new(Datasets { file, names }),
+        storage: Box::new(Datasets { path: path.into(), file, names, cached: 0 }),
     })
 }
 
 struct Datasets {
+    path: PathBuf,
     file: hdf5::Reader,
     names: Vec<String>,
+    /// About how many bytes the library has cached since the file was opened.
+    cached: usize,
 }
 
 impl Storage for Datasets {
     fn read(&mut self, index: usize) -> Result<Tensor> {
-        self.file.tensor(&self.names[index])
+        // The library keeps the chunks of every dataset that it has read, and some 45 KB beside each, until the
+        // file is closed. Opening it again takes time for each dataset, so a large file may keep more.
+        if self.cached > (48 << 20) + 2048 * self.names.len() {
+            (self.file, self.cached) = (hdf5::Reader::open(&self.path)?, 0);
+        }
+        let tensor = self.file.tensor(&self.names[index])?;
+        if self.file.is_chunked(&self.names[index])? {
+            self.cached += 45_000 + size_of_val::<[f32]>(&tensor);
+        }
+        Ok(tensor)
     }
 }
 

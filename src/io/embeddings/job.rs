@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use super::{Contents, EmbeddingWriter, Format, Provenance};
 use crate::embed::{Embedder, Settings};
+use crate::ids::{RepeatedIds, Tally};
 use crate::io::checkpoint::Checkpoint;
+use crate::io::output::is_stream;
 use crate::io::store::{Key, Store};
-use crate::io::{check_outputs, fasta, is_standard};
-use crate::protein::{Protein, RepeatedIds, Tally};
+use crate::io::{check_outputs, fasta};
+use crate::protein::Protein;
 use crate::tensor::Tensor;
-use crate::{Progress, Result};
+use crate::{Error, Progress, Result};
 
 /// Residues that are read ahead, so that a recurrent model can keep its rows full.
 const CHUNK_RESIDUES: usize = 4 << 20;
@@ -48,29 +50,38 @@ pub fn embed_files(
     output: &Path,
     progress: &dyn Progress,
 ) -> Result<Summary> {
-    check_outputs(inputs, &Format::of(output)?.files(output))?;
+    check_outputs(inputs.iter().chain(checkpoint.files()), &Format::of(output)?.files(output))?;
     let (proteins, embedder, weights) =
         (fasta::Reader::open(inputs)?, checkpoint.load(settings)?, checkpoint.hash()?);
-    let streams = is_standard(output)
-        || output.metadata().is_ok_and(|old| !old.is_file())
-        || output.parent() == Some(Path::new("/dev"));
-    let scratch = streams.then(tempfile::tempdir).transpose()?;
-    let folder = scratch
+    let folder = (!is_stream(output)).then(|| output.with_added_extension("store"));
+    let mut store = folder
         .as_ref()
-        .map_or_else(|| output.with_added_extension("store"), |scratch| scratch.path().into());
-    let mut store = Store::open(&folder, &embedder, &weights)?;
-
-    let filled = work_left(inputs, &embedder, &store).and_then(|residues| {
+        .map_or_else(|| Store::temporary(&embedder), |folder| Store::open(folder, &embedder, &weights))?;
+    let written = work_left(inputs, &embedder, &store).and_then(|residues| {
         progress.start("embedding residues", residues);
-        fill(proteins, &embedder, &mut store, progress)
+        let (records, summary) = fill(proteins, &embedder, &mut store, progress)?;
+        write(&records, &embedder, &store, (checkpoint.name(), weights), output).map(|()| summary)
     });
-    let (records, summary) = match filled {
-        Ok(filled) => filled,
-        Err(error) => return store.remove_if_empty().and(Err(error)),
-    };
+    match (written, folder) {
+        (Err(Error::Cancelled), _) => Err(Error::Cancelled),
+        (Err(error), Some(folder)) if !store.is_empty() => Err(error
+            .at(format!("stopped, with finished proteins kept in {} for the next run", folder.display()))),
+        (written, _) => {
+            store.remove();
+            written
+        }
+    }
+}
 
+fn write(
+    records: &[(String, Key)],
+    embedder: &Embedder,
+    store: &Store<'_>,
+    (name, weights): (&str, String),
+    output: &Path,
+) -> Result<()> {
     let Settings { precision, per_residue, max_length, .. } = *embedder.settings();
-    let (name, layers) = (checkpoint.name().into(), embedder.layers().to_vec());
+    let (name, layers) = (name.into(), embedder.layers().to_vec());
     let contents = Contents {
         rows: records.iter().filter_map(|&(_, key)| store.rows(key)).sum(),
         width: layers.len() * embedder.width(),
@@ -85,8 +96,7 @@ pub fn embed_files(
     };
     let mut writer = EmbeddingWriter::create(output, &contents)?;
     records.iter().try_for_each(|(id, key)| writer.push(id, &Tensor::side_by_side(store.get(*key)?)))?;
-    writer.finish()?;
-    store.remove().map(|()| summary)
+    writer.finish()
 }
 
 /// The residues still to embed; 0 if an input can be read only once. Reading the input through first also

@@ -6,13 +6,16 @@ mod file;
 mod flat;
 mod hdf5;
 mod job;
+mod join;
 mod npy;
 mod npz;
+mod shards;
 mod table;
 mod writer;
 
 pub use file::EmbeddingFile;
 pub use job::{Summary, embed_files};
+pub use join::Joined;
 use serde::{Deserialize, Serialize};
 pub use writer::{Contents, EmbeddingWriter, Format};
 

@@ -10,7 +10,7 @@ use super::flat::{Flat, RowIds, Spool};
 use super::writer::{Contents, Sink};
 use crate::error::ensure;
 use crate::io::numpy::{self, Header};
-use crate::io::{InFile, Output, floats, text};
+use crate::io::{InFile, Output, floats, input};
 use crate::tensor::Tensor;
 use crate::{Error, Result};
 
@@ -53,7 +53,7 @@ pub(super) fn open(mut file: File, path: &Path) -> Result<Opened> {
         shape[0].saturating_mul(shape[1]).saturating_mul(float.size()) as u64 <= left,
         "the file is cut off; copy it again"
     );
-    let flat = if header.is_row_major() { Flat::new(file, float, shape) } else { spool(&header, file)? };
+    let flat = if header.is_row_major() { Flat::new(file, float, shape)? } else { spool(&header, file)? };
     let [ids, provenance] = companions(path);
     let ids = ids.is_file().then(|| read_ids(&ids)).transpose()?;
     flat.opened(ids, fs::read(provenance).ok().and_then(|text| Provenance::from_json(&text)))
@@ -62,7 +62,7 @@ pub(super) fn open(mut file: File, path: &Path) -> Result<Opened> {
 /// One line for each row: an id, and for per-residue rows a tab and a position.
 fn read_ids(path: &Path) -> Result<RowIds> {
     let (mut bytes, mut ids) = (Vec::new(), RowIds::default());
-    text::open(path)?.read_to_end(&mut bytes).in_file(path)?;
+    input::text(path)?.read_to_end(&mut bytes).in_file(path)?;
     for line in String::from_utf8_lossy(&bytes).lines().map(str::trim).filter(|line| !line.is_empty()) {
         let (id, position) = line.split_once('\t').map_or((line, None), |(id, rest)| (id, rest.parse().ok()));
         ids.push(id, position).in_file(path)?;

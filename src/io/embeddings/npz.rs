@@ -11,6 +11,7 @@ use super::file::{Opened, Storage};
 use super::flat::RowIds;
 use super::writer::{Contents, Sink, UniqueNames};
 use super::{Provenance, npy};
+use crate::error::ensure;
 use crate::io::floats;
 use crate::io::numpy::{self, Archive};
 use crate::io::output::Draft;
@@ -30,7 +31,7 @@ pub(super) fn open(file: File) -> Result<Opened> {
         match archive.open(name)?.0 {
             header if header.is_text() => texts.push(name),
             header if header.shape.len() == 2 => matrices.push(name),
-            _ => {}
+            _ => ensure!(name != "ids", "the array ids does not hold strings; save it with ids.astype(str)"),
         }
     }
     let ids = texts.iter().find(|name| texts.len() == 1 || name.as_str() == "ids");

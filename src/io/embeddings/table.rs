@@ -27,17 +27,17 @@ fn is_integer(cell: &[u8]) -> bool {
     !cell.is_empty() && cell.iter().all(u8::is_ascii_digit)
 }
 
-/// Whether a row holds values. A comment does not, nor does a header that numbers its columns, as pandas's does.
-fn is_data(cells: &[&[u8]]) -> bool {
+/// Whether a row could name the columns: it has under half numbers, or counts them as pandas does.
+fn is_header(cells: &[&[u8]]) -> bool {
     let values = &cells[usize::from(cells.len() > 1)..];
     let numbers = values.iter().filter(|cell| number(cell).is_some()).count();
     let integers = &cells[cells.iter().rposition(|cell| !is_integer(cell)).map_or(0, |last| last + 1)..];
     let counts_from =
         |first: usize| integers.iter().zip(first..).all(|(cell, n)| *cell == n.to_string().as_bytes());
-    let is_numbered = (integers.len() >= 3 || cells[0].is_empty())
-        && !integers.is_empty()
+    let is_numbered = cells.len() - integers.len() <= 2
+        && (integers.len() >= 3 || cells[0].is_empty())
         && (counts_from(0) || counts_from(1));
-    cells[0] != b"#" && 2 * numbers >= values.len() && !is_numbered
+    cells[0] == b"#" || 2 * numbers < values.len() || is_numbered
 }
 
 /// What the cells before a row's values are.
@@ -46,24 +46,37 @@ struct Columns {
     /// A row number in front of the id, as pandas and R write it.
     skipped: usize,
     has_id: bool,
+    /// Whether the only sign of ids is a whole number before a fraction, which later rows must bear out.
+    whole_ids: bool,
     has_position: bool,
     total: usize,
 }
 
 impl Columns {
     fn new(header: &[String], row: &[&[u8]]) -> Self {
-        let named = |i: usize, names: &[&str]| {
-            header.len() == row.len()
-                && header.get(i).is_some_and(|name| names.iter().any(|n| name.eq_ignore_ascii_case(n)))
+        let name =
+            |i: usize| header.get(i).filter(|_| header.len() == row.len()).map(|name| name.to_lowercase());
+        let is_whole_before_fraction =
+            |i: usize| is_integer(row[i]) && row.get(i + 1).is_some_and(|next| !is_integer(next));
+        // A name among numbered columns, or one without a digit among others with, marks the ids.
+        let has_digit = |i: usize| name(i).map(|name| name.contains(|c: char| c.is_ascii_digit()));
+        let is_id = |i: usize| {
+            let named = name(i).is_some_and(|name| ["id", "identifier", "name", ""].contains(&&*name));
+            number(row[i]).is_none()
+                || named
+                || (has_digit(i) == Some(false) && has_digit(row.len() - 1) == Some(true))
         };
-        let skipped = usize::from(
-            row.len() > 2 && is_integer(row[0]) && (number(row[1]).is_none() || named(1, &["id"])),
-        );
-        let (first, second) = (row[skipped], row.get(skipped + 1).copied().unwrap_or_default());
-        let has_id = number(first).is_none()
-            || named(skipped, &["id", "identifier", "name", ""])
-            || (is_integer(first) && row.len() > 1 && !is_integer(second));
-        Self { skipped, has_id, has_position: has_id && named(skipped + 1, &["position"]), total: row.len() }
+        let is_position = |i: usize| name(i).is_some_and(|name| name == "position");
+        let skipped = usize::from(row.len() > 2 && is_integer(row[0]) && is_id(1) && !is_position(1));
+        let whole_ids = !is_id(skipped) && is_whole_before_fraction(skipped);
+        let has_id = is_id(skipped) || whole_ids;
+        Self {
+            skipped,
+            has_id,
+            whole_ids,
+            has_position: has_id && is_position(skipped + 1),
+            total: row.len(),
+        }
     }
 
     fn first_value(self) -> usize {
@@ -87,6 +100,10 @@ impl Columns {
             };
             number(cells[i]).ok_or_else(wrong)
         };
+        ensure!(
+            !self.whole_ids || is_integer(cells[0]),
+            "cannot tell whether the first column holds ids or values; add a header, and call any column of ids id"
+        );
         if self.has_id {
             let position = self.has_position.then(|| value(self.skipped + 1)).transpose()?;
             ids.push(
@@ -98,19 +115,39 @@ impl Columns {
     }
 }
 
+/// The header among the rows above the first of numbers, which has `width` cells. It must be the last of
+/// them: a row below it is a protein without values, and no title.
+fn take_header(titles: &mut Vec<(u64, Vec<String>)>, width: usize) -> Result<Vec<String>> {
+    let fits =
+        |cells: &[String]| (width.max(4) - 1..=width).contains(&cells.len()) && !cells[0].starts_with('#');
+    let first_wide = titles.iter().position(|(_, cells)| fits(cells));
+    let is_blank = |cells: &[String]| cells.len() > 1 && cells[1..].iter().all(|cell| cell == "NA");
+    let stray = first_wide
+        .and_then(|header| titles.get(header + 1))
+        .or(titles.last().filter(|(_, cells)| is_blank(cells)));
+    if let Some((line, _)) = stray {
+        return Err(Error::invalid("it is neither the header nor a row of numbers; remove it")
+            .at(format!("line {line}")));
+    }
+    Ok(titles.pop().map(|(_, cells)| cells).unwrap_or_default())
+}
+
 pub(super) fn open(bytes: impl Read + 'static) -> Result<Opened> {
     let (mut table, mut ids, mut spool) = (TableReader::new(bytes)?, RowIds::default(), Spool::new()?);
-    let (mut header, mut columns, mut titles, mut rows) = (Vec::new(), None::<Columns>, 0, 0);
+    let (mut header, mut columns, mut titles, mut rows) = (Vec::new(), None::<Columns>, Vec::new(), 0);
     while let Some((line, cells)) = table.next()? {
         // Two cells above wider rows were no data: a title with a year, or word2vec's counts.
         if rows == 1 && cells.len() > 2 && columns.is_some_and(|columns| columns.total <= 2) {
             (columns, ids, spool) = (None, RowIds::default(), Spool::new()?);
         }
-        if columns.is_none() && !is_data(&cells) {
-            titles += 1;
-            ensure!(titles < MOST_TITLE_ROWS, "this is not HDF5, npz, npy, or a table of numbers");
-            header = cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
+        if columns.is_none() && is_header(&cells) {
+            ensure!(titles.len() < MOST_TITLE_ROWS, "this is not HDF5, npz, npy, or a table of numbers");
+            titles
+                .push((line, cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect()));
             continue;
+        }
+        if columns.is_none() {
+            header = take_header(&mut titles, cells.len())?;
         }
         rows += 1;
         let columns = *columns.get_or_insert_with(|| Columns::new(&header, &cells));
@@ -156,9 +193,8 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn create(path: &Path, delimiter: u8, contents: &Contents) -> Result<Self> {
-        let (mut table, per_residue) =
-            (TableWriter::new(Output::create(path)?, delimiter), contents.per_residue);
+    pub(super) fn create(path: &Path, contents: &Contents) -> Result<Self> {
+        let (mut table, per_residue) = (TableWriter::from(Output::create(path)?), contents.per_residue);
         table.row((
             "id",
             per_residue.then_some("position").as_slice(),

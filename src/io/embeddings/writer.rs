@@ -35,7 +35,7 @@ impl Format {
         if is_standard(path) || (path.starts_with("/dev") && path.extension().is_none()) {
             return Ok(Self::Tsv);
         }
-        let format = format_extension(path).parse().map_err(|error: Error| error.at(path.display()))?;
+        let format = Self::named_by(path)?;
         let gzipped = path.extension().is_some_and(|extension| extension == "gz");
         ensure!(
             !(gzipped && matches!(format, Self::Hdf5 | Self::Npz)),
@@ -44,6 +44,10 @@ impl Format {
         );
         ensure!(!path.is_dir(), "{} is a folder; name a file", path.display());
         Ok(format)
+    }
+
+    pub(super) fn named_by(path: &Path) -> Result<Self> {
+        format_extension(path).parse().map_err(|error: Error| error.at(path.display()))
     }
 
     /// Every file that writing to `path` makes.
@@ -91,8 +95,9 @@ impl EmbeddingWriter {
             Format::Hdf5 => hdf5::Writer::create(path, contents).map(|sink| Box::new(sink) as _),
             Format::Npz => npz::Writer::create(path, contents).map(|sink| Box::new(sink) as _),
             Format::Npy => npy::Writer::create(path, contents).map(|sink| Box::new(sink) as _),
-            Format::Tsv => table::Writer::create(path, b'\t', contents).map(|sink| Box::new(sink) as _),
-            Format::Csv => table::Writer::create(path, b',', contents).map(|sink| Box::new(sink) as _),
+            Format::Tsv | Format::Csv => {
+                table::Writer::create(path, contents).map(|sink| Box::new(sink) as _)
+            }
         };
         Ok(Self {
             sink: sink.map_err(|error| named(error, path))?,
@@ -102,7 +107,7 @@ impl EmbeddingWriter {
         })
     }
 
-    /// Adds one protein. Where ids are names, a repeated one gets `~2`, `~3` and so on.
+    /// Adds one protein. Where ids are names, a repeated one becomes `ID (2)`, which no header's first word is.
     ///
     /// # Errors
     /// Those of the disk, or if the embedding is not as announced.
@@ -142,7 +147,7 @@ impl UniqueNames {
         *count += 1;
         match *count {
             1 => wanted.into(),
-            count => self.claim(&format!("{wanted}~{count}")),
+            count => self.claim(&format!("{wanted} ({count})")),
         }
     }
 }

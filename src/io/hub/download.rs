@@ -106,14 +106,12 @@ impl Repository {
         for folder in [snapshot, self.folder.join("blobs"), self.folder.join("refs")] {
             fs::create_dir_all(&folder).in_file(&folder)?;
         }
-        if !blob.is_file() {
-            let response = agent.get(&listing.url).call().map_err(|cause| failed(&listing.url, cause))?;
-            progress.start(
-                &format!("downloading {name} of {}", self.id),
-                response.body().content_length().unwrap_or(0),
-            );
-            save(response.into_body().into_reader(), listing, &blob, progress)?;
-        }
+        let response = agent.get(&listing.url).call().map_err(|cause| failed(&listing.url, cause))?;
+        progress.start(
+            &format!("downloading {name} of {}", self.id),
+            response.body().content_length().unwrap_or(0),
+        );
+        save(response.into_body().into_reader(), listing, &blob, progress)?;
         link_to(&blob, &link).in_file(&link)?;
         let mut main = Output::create(&self.folder.join("refs/main"))?;
         main.write_all(listing.commit.as_bytes())?;

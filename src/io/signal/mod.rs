@@ -9,7 +9,6 @@ mod labelled;
 #[cfg(feature = "files")]
 mod stream;
 
-use std::io::Cursor;
 use std::path::Path;
 
 #[cfg(feature = "files")]
@@ -26,8 +25,7 @@ use crate::signal::Model;
 impl Model {
     /// The model that is built into protlens; `docs/signal-model.md` is its card.
     pub fn built_in() -> Self {
-        model_file::read(Cursor::new(include_bytes!("built_in.safetensors")))
-            .expect("the built-in model is valid")
+        model_file::read(include_bytes!("built_in.safetensors")).expect("the built-in model is valid")
     }
 
     /// Reads a model file.

@@ -7,11 +7,12 @@ use rayon::prelude::*;
 
 use super::calls::{CALL_COLUMNS, CallRow};
 use super::gff3;
+use crate::ids::{RepeatedIds, Tally};
 use crate::io::table::TableWriter;
 use crate::io::{Output, fasta};
 use crate::names::named_enum;
 use crate::nn::Explanation;
-use crate::protein::{Protein, RepeatedIds, Tally};
+use crate::protein::Protein;
 use crate::relevance::Rule;
 use crate::signal::{Class, Explainer, Predictor};
 use crate::{Error, Progress, Result};
@@ -75,6 +76,8 @@ struct Renderer<'a> {
     explainer: Option<Explainer<'a>>,
     format: Format,
     mature: bool,
+    /// Of the calls, and of the relevance.
+    delimiters: [u8; 2],
 }
 
 /// Predicts every protein, writes the results in the input's order, and finishes the outputs.
@@ -90,7 +93,8 @@ pub fn predict_stream(
     let Destinations { calls, format, relevance, mature } = destinations;
     let (relevance, rule) = relevance.unzip();
     let explainer = rule.map(|rule| predictor.explainer(rule));
-    let renderer = Renderer { predictor, explainer, format, mature: mature.is_some() };
+    let delimiters = [calls.delimiter(), relevance.as_ref().unwrap_or(&calls).delimiter()];
+    let renderer = Renderer { predictor, explainer, format, mature: mature.is_some(), delimiters };
     let mut outputs = [Some(calls), relevance, mature];
     let (mut ids, mut first, mut counts) = (RepeatedIds::default(), true, BTreeMap::new());
 
@@ -142,16 +146,17 @@ pub fn predict_stream(
 
 impl Renderer<'_> {
     fn opening(&self) -> Result<Rendered> {
-        let header = |columns: &[&str]| {
-            let mut table = TableWriter::tsv(Vec::new());
+        let header = |columns: &[&str], delimiter| {
+            let mut table = TableWriter::new(Vec::new(), delimiter);
             table.row(columns).and_then(|()| table.finish())
         };
         let calls = match self.format {
-            Format::Tsv => header(&CALL_COLUMNS)?,
+            Format::Tsv => header(&CALL_COLUMNS, self.delimiters[0])?,
             Format::Gff3 => gff3::HEADER.into(),
             Format::Json => "[".into(),
         };
-        let relevance = header(&["id", "position", "residue", "relevance", "score", "bias", "lost"])?;
+        let relevance =
+            header(&["id", "position", "residue", "relevance", "score", "bias", "lost"], self.delimiters[1])?;
         Ok(Rendered { texts: [calls, relevance, Vec::new()], classes: Vec::new() })
     }
 
@@ -163,7 +168,7 @@ impl Renderer<'_> {
     fn render(&self, records: &[Record]) -> Result<Rendered> {
         let mut rendered = Rendered::default();
         let [calls, relevance, mature] = &mut rendered.texts;
-        let (mut rows, mut relevance) = (Vec::new(), TableWriter::tsv(relevance));
+        let (mut rows, mut relevance) = (Vec::new(), TableWriter::new(relevance, self.delimiters[1]));
         for Record { protein, repeated_id, .. } in records {
             let (call, explanation) = match &self.explainer {
                 Some(explainer) => explainer.explain(&protein.sequence).unzip(),
@@ -187,7 +192,7 @@ impl Renderer<'_> {
         let mut pairs = records.iter().zip(rows);
         match self.format {
             Format::Tsv => {
-                let mut table = TableWriter::tsv(out);
+                let mut table = TableWriter::new(out, self.delimiters[0]);
                 rows.iter().try_for_each(|row| table.row(row))?;
                 table.finish().map(drop)
             }

@@ -36,6 +36,11 @@ impl Log {
         Ok(log)
     }
 
+    pub(super) fn temporary() -> Result<Self> {
+        let path = std::env::temp_dir();
+        Ok(Self { file: tempfile::tempfile().in_file(&path)?, path, index: HashMap::new(), end: 0 })
+    }
+
     /// The number of values under `key`, if it is here.
     pub(super) fn count(&self, key: Key) -> Option<usize> {
         self.index.get(&key).map(|&(_, count)| count as usize)

@@ -27,7 +27,8 @@ pub struct Key([u8; 16]);
 
 /// One embedder's view of a store.
 pub struct Store<'a> {
-    folder: PathBuf,
+    /// `None` for a temporary one.
+    folder: Option<PathBuf>,
     embedder: &'a Embedder,
     /// One for each of its layers.
     logs: Vec<Log>,
@@ -52,9 +53,21 @@ impl<'a> Store<'a> {
             )
         };
         Ok(Self {
-            folder: folder.into(),
+            folder: Some(folder.into()),
             embedder,
             logs: embedder.layers().iter().map(open).collect::<Result<_>>()?,
+        })
+    }
+
+    /// A store without a name, which vanishes with this process however that ends.
+    ///
+    /// # Errors
+    /// If no temporary file can be made.
+    pub fn temporary(embedder: &'a Embedder) -> Result<Self> {
+        Ok(Self {
+            folder: None,
+            embedder,
+            logs: embedder.layers().iter().map(|_| Log::temporary()).collect::<Result<_>>()?,
         })
     }
 
@@ -98,31 +111,23 @@ impl<'a> Store<'a> {
         self.logs.iter().map(layer).collect()
     }
 
-    /// [`Store::remove`], unless that would lose any work.
-    ///
-    /// # Errors
-    /// If the folder cannot be read.
-    pub fn remove_if_empty(self) -> Result<()> {
-        let mut entries = fs::read_dir(&self.folder).in_file(&self.folder)?;
-        if entries.all(|entry| entry.and_then(|entry| entry.metadata()).is_ok_and(|file| file.len() == 0)) {
-            self.remove()
-        } else {
-            Ok(())
-        }
+    /// Whether it holds no work, of this embedder or any other.
+    pub fn is_empty(&self) -> bool {
+        self.files().all(|log| log.metadata().is_ok_and(|log| log.len() == 0))
     }
 
-    /// Deletes the store, with every embedder's part of it. Files that are not its own are left alone.
-    ///
-    /// # Errors
-    /// If that leaves the folder standing.
-    pub fn remove(self) -> Result<()> {
-        drop(self.logs);
-        let logs = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        // Another run of the same command may be removing it too, so only the outcome counts.
-        logs.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
-            .for_each(|log| _ = fs::remove_file(log));
-        fs::remove_dir(&self.folder)
-            .or_else(|error| if self.folder.exists() { Err(error) } else { Ok(()) })
-            .in_file(&self.folder)
+    /// Deletes the store as far as it can, with every embedder's part of it. Other files in its folder stay.
+    pub fn remove(mut self) {
+        self.logs.clear();
+        // Another run may be removing it too, and nothing is lost if some of it stays.
+        self.files().for_each(|log| _ = fs::remove_file(log));
+        self.folder.into_iter().for_each(|folder| _ = fs::remove_dir(folder));
+    }
+
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = self.folder.iter().flat_map(fs::read_dir).flatten().flatten();
+        entries
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
     }
 }

@@ -39,8 +39,8 @@ impl Crossval {
     pub(super) fn run(self, seed: u64, console: &Console) -> Result<()> {
         check_outputs([&self.input], [&self.output].into_iter().chain(&self.scores))?;
         let records = read_labelled(&[self.input], console)?;
-        let mut table = TableWriter::tsv(Output::create(&self.output)?);
-        let scores_output = self.scores.as_deref().map(Output::create).transpose()?;
+        let (output, [scores_output]) = Output::create_all(&self.output, [&self.scores])?;
+        let mut table = TableWriter::from(output);
         let (recipe, protocol) =
             (self.recipe.recipe(seed), if self.nested { Protocol::Nested } else { Protocol::Plain });
         let folds = cross_validate(&records, recipe, protocol, self.kingdom, console)?;
@@ -56,8 +56,11 @@ impl Crossval {
         }
         // Plain folds are scored together, as one set of calls; nested ones model by model.
         let calls: Vec<_> = folds.into_iter().map(|fold| fold.calls).collect();
-        let scores =
-            Scores::new(recipe.architecture, &if self.nested { calls } else { vec![calls.concat()] });
+        let scores = Scores::new(
+            recipe.architecture,
+            &records,
+            &if self.nested { calls } else { vec![calls.concat()] },
+        );
         let scores_output = scores_output.map(|output| eval::write(output, &scores)).transpose()?;
         Output::finish_all([table.finish()?].into_iter().chain(scores_output))?;
         console.done(eval::summary(records.len(), &scores));

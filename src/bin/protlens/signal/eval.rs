@@ -36,9 +36,9 @@ impl Eval {
             console
                 .warn("the built-in model was trained on SignalP 6's data, so its scores there are too high");
         }
-        let records: Vec<_> = records.iter().collect();
-        let calls = model.predict_labelled(&records, self.kingdom)?;
-        let scores = Scores::new(model.architecture(), &[records.iter().copied().zip(calls).collect()]);
+        let tested: Vec<_> = records.iter().collect();
+        let calls = model.predict_labelled(&tested, self.kingdom)?;
+        let scores = Scores::new(model.architecture(), &records, &[records.iter().zip(calls).collect()]);
         write(Output::create(&self.output)?, &scores)?.finish()?;
         console.done(summary(records.len(), &scores));
         Ok(())
@@ -52,7 +52,7 @@ fn cells(figures: Figures) -> [Option<f64>; 4] {
 }
 
 pub(super) fn write(output: Output, scores: &Scores) -> Result<Output> {
-    let mut table = TableWriter::tsv(output);
+    let mut table = TableWriter::from(output);
     table.row(["kingdom", "type", "n", "mcc1", "mcc2", "site_precision", "site_recall", "false_peptides"])?;
     for group in &scores.groups {
         table.row((group.kingdom, group.class, group.count, cells(group.figures), ()))?;

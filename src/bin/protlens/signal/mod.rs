@@ -9,7 +9,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use protlens::protein::RepeatedIds;
+use protlens::ids::RepeatedIds;
 use protlens::signal::{Architecture, Labelled, Model, Recipe};
 use protlens::{Error, Result};
 

@@ -74,17 +74,9 @@ impl Predict {
         };
         let (predictor, proteins) =
             (Predictor::new(&model, self.kingdom)?, fasta::Reader::open(&self.inputs)?);
-        let destinations = Destinations {
-            calls: Output::create(&self.output)?,
-            format,
-            relevance: self
-                .relevance
-                .as_deref()
-                .map(Output::create)
-                .transpose()?
-                .map(|output| (output, rule)),
-            mature: self.mature.as_deref().map(Output::create).transpose()?,
-        };
+        let (calls, [relevance, mature]) = Output::create_all(&self.output, [&self.relevance, &self.mature])?;
+        let destinations =
+            Destinations { calls, format, relevance: relevance.map(|output| (output, rule)), mature };
         // Rows that scroll past on a terminal are progress enough, and a bar would tear them.
         if self.output.as_os_str() != "-" {
             console.start("proteins", 0);

@@ -4,21 +4,23 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::{InFile, is_standard};
-use crate::{Error, Result};
+use super::is_standard;
+use crate::Error;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// The text of a file or of standard input, unzipped and without a byte-order mark.
-pub(super) fn open(path: &Path) -> Result<impl Read + Send + use<>> {
+#[cfg(feature = "files")]
+pub(super) fn text(path: &Path) -> crate::Result<impl Read + Send + use<>> {
+    use super::InFile;
     Ok(decode(unzipped(path).in_file(path)?.0))
 }
 
+#[cfg(feature = "files")]
 pub(super) fn decode<R: Read>(bytes: R) -> impl Read + use<R> {
-    DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(bytes)
+    encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(bytes)
 }
 
 /// The bytes of a file or of standard input, and whether they were gzipped.

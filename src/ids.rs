@@ -1,8 +1,14 @@
-//! Ids that stand more than once.
+//! Ids: matching them, and counting and naming those with a problem.
 
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// The part of an id by which it is matched: `P12345` for UniProt's `sp|P12345|NAME`, and otherwise all of it.
+pub fn accession(id: &str) -> &str {
+    let inside = id.strip_prefix("sp|").or(id.strip_prefix("tr|")).and_then(|rest| rest.split('|').next());
+    inside.filter(|accession| !accession.is_empty()).unwrap_or(id)
+}
 
 /// A count of ids that share some trouble, and the first few of them, for a warning.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,135 @@
+//! Means and covariances in one pass, in memory that follows the width alone.
+
+use protlens_kernels::{Epilogue, Isa};
+use rayon::prelude::*;
+
+use super::{Rows, add_gram, add_scaled, halve, mirror};
+use crate::Result;
+use crate::error::ensure;
+use crate::tensor::{MatMut, MatRef, Tensor};
+
+/// The covariance of wider rows would take over 3 GB, and its factors as much again.
+const WIDEST: usize = 20_000;
+/// An `f32` product of this many columns square is added to the `f64` sum while it is still in the cache.
+const TILE: usize = 1024;
+
+/// The arithmetic of each chunk's products. They are added up in `f64` either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Products {
+    /// Twice as fast. An entry's error is about 3e-8 of the product of its two deviations.
+    F32,
+    /// For telling a small eigenvalue from none.
+    F64,
+}
+
+/// The first two moments of some rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Moments {
+    /// The number of rows.
+    pub count: usize,
+    /// The mean of each column.
+    pub mean: Vec<f64>,
+    /// `Σ (x - mean)ᵀ(x - mean)`, both triangles. Divide by `count - 1` for the covariance.
+    pub scatter: Tensor<f64>,
+}
+
+impl Moments {
+    /// Makes one pass over `rows`.
+    ///
+    /// # Errors
+    /// If they cannot be read, are too wide, or are all zeros.
+    pub fn gather(rows: &mut Rows<'_>, products: Products) -> Result<Self> {
+        let (isa, width) = (Isa::active(), rows.width());
+        ensure!(
+            width <= WIDEST,
+            "the sources have {width} columns together, and the limit is {WIDEST}; use fewer"
+        );
+        // Products are taken around the first chunk's mean, so that a large mean costs them no digits.
+        let (mut shift, mut sums, mut count) = (Vec::new(), vec![0.0; width], 0);
+        let mut scatter = Tensor::zeros([width, width]);
+        let add_rows = |sums: &mut [f64], chunk: MatRef<'_, f32>| {
+            (0..chunk.rows()).for_each(|i| isa.zip(sums, [chunk.row(i)], |sum, [x]| *sum += f64::from(x)));
+        };
+        rows.for_each_chunk(|mut chunk| {
+            add_rows(&mut sums, chunk.view());
+            if count == 0 {
+                shift = sums.iter().map(|sum| (sum / chunk.rows() as f64) as f32).collect();
+            }
+            count += chunk.rows();
+            if products == Products::F32 {
+                (0..chunk.rows()).for_each(|i| isa.zip(chunk.row_mut(i), [&shift], |x, [shift]| *x -= shift));
+                add_tiles(scatter.matrix_mut(), chunk.view(), None);
+            } else {
+                let mut centred = Tensor::<f64>::scratch([chunk.rows(), width]);
+                centred.par_chunks_mut(width).enumerate().for_each(|(i, row)| {
+                    isa.zip(row, [chunk.view().row(i), &shift], |out, [x, shift]| {
+                        *out = f64::from(x) - f64::from(shift)
+                    });
+                });
+                add_gram(scatter.matrix_mut(), 1.0, centred.matrix(), centred.matrix());
+            }
+            Ok(())
+        })?;
+        ensure!(count > 0, "there are no rows, or none without a source that is all zeros");
+
+        let mean: Vec<f64> = sums.iter().map(|sum| sum / count as f64).collect();
+        let offset: Vec<f64> = mean.iter().zip(shift).map(|(mean, shift)| mean - f64::from(shift)).collect();
+        mirror(scatter.matrix_mut());
+        add_outer(&mut scatter, -(count as f64), &offset);
+        Ok(Self { count, mean, scatter })
+    }
+
+    /// `Σ xᵀx`, not centred.
+    pub fn into_gram(mut self) -> Tensor<f64> {
+        add_outer(&mut self.scatter, self.count as f64, &self.mean);
+        self.scatter
+    }
+}
+
+/// `matrix += scale·vᵀv`.
+fn add_outer(matrix: &mut Tensor<f64>, scale: f64, v: &[f64]) {
+    matrix.par_chunks_mut(v.len()).zip(v).for_each(|(row, x)| add_scaled(row, scale * x, v));
+}
+
+/// `sum += aᵀ·b`. Without `b`, it adds the upper triangle of `aᵀ·a`.
+fn add_tiles(mut sum: MatMut<'_, f64>, a: MatRef<'_, f32>, b: Option<MatRef<'_, f32>>) {
+    let (rows, cols) = (sum.rows(), sum.cols());
+    if rows.max(cols) <= TILE {
+        let mut tile = Tensor::zeros([rows, cols]);
+        match b {
+            Some(b) => Isa::active().gemm(a.t(), b, tile.matrix_mut(), Epilogue::store()),
+            None => add_gram(tile.matrix_mut(), 1.0, a, a),
+        }
+        return (0..rows)
+            .for_each(|i| Isa::active().zip(sum.row_mut(i), [tile.row(i)], |sum, [x]| *sum += f64::from(x)));
+    }
+    let cut = halve(rows.max(cols));
+    match b {
+        None => {
+            let ((top, mut bottom), (left, right)) =
+                (sum.split_rows(cut), (a.block(.., ..cut), a.block(.., cut..)));
+            let (corner, beside) = top.split_cols(cut);
+            let diagonal = || {
+                rayon::join(
+                    || add_tiles(corner, left, None),
+                    || add_tiles(bottom.block(.., cut..), right, None),
+                )
+            };
+            rayon::join(|| add_tiles(beside, left, Some(right)), diagonal);
+        }
+        Some(b) if rows >= cols => {
+            let (top, bottom) = sum.split_rows(cut);
+            rayon::join(
+                || add_tiles(top, a.block(.., ..cut), Some(b)),
+                || add_tiles(bottom, a.block(.., cut..), Some(b)),
+            );
+        }
+        Some(b) => {
+            let (left, right) = sum.split_cols(cut);
+            rayon::join(
+                || add_tiles(left, a, Some(b.block(.., ..cut))),
+                || add_tiles(right, a, Some(b.block(.., cut..))),
+            );
+        }
+    }
+}
