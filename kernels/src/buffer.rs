@@ -55,7 +55,9 @@ impl<T: Pod> Buffer<T> {
     }
 
     fn fresh(len: usize) -> Self {
-        Self { bytes: vec![0; Self::capacity(len) + ALIGNMENT].into(), len, element: PhantomData }
+        let mut bytes: Box<[u8]> = vec![0; Self::capacity(len) + ALIGNMENT].into();
+        prefer_huge_pages(&mut bytes);
+        Self { bytes, len, element: PhantomData }
     }
 
     fn recycled(len: usize) -> Option<Self> {
@@ -72,6 +74,29 @@ impl<T: Pod> Buffer<T> {
         let start = self.bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT;
         start..start + self.len * size_of::<T>()
     }
+}
+
+/// Asks Linux to back the whole 2 MB pages of `bytes` with huge ones. Faulting in small pages one at a time can
+/// take a fifth of a job that fills large matrices.
+fn prefer_huge_pages(bytes: &mut [u8]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        const MADV_HUGEPAGE: std::ffi::c_int = 14;
+        unsafe extern "C" {
+            fn madvise(
+                address: *mut std::ffi::c_void,
+                length: usize,
+                advice: std::ffi::c_int,
+            ) -> std::ffi::c_int;
+        }
+        let skipped = bytes.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        if let Some(pages) = bytes.get_mut(skipped..).filter(|pages| pages.len() >= HUGE_PAGE) {
+            // SAFETY: the range is ours, and this advice changes no contents. If it is refused, nothing is lost.
+            unsafe { madvise(pages.as_mut_ptr().cast(), pages.len() / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE) };
+        }
+    }
+    let _ = bytes;
 }
 
 impl<T> Drop for Buffer<T> {

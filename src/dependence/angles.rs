@@ -23,11 +23,11 @@ pub struct Angles {
 /// # Errors
 /// If they cannot be read.
 pub fn angles(rows: &mut Rows<'_>) -> Result<Vec<Angles>> {
-    let columns = columns(rows.sources());
+    let (columns, width) = (columns(rows.sources()), rows.width());
     // The count, sum and sum of squares of each pair's distance from a right angle.
     let mut totals: Vec<_> = pairs(columns.len()).map(|pair| (pair, [0.0; 3])).collect();
     rows.for_each_chunk(|chunk| {
-        for row in (0..chunk.rows()).map(|i| chunk.view().row(i)) {
+        for row in chunk.chunks(width) {
             let parts: Vec<_> = columns
                 .iter()
                 .map(|columns| &row[columns.clone()])

@@ -65,12 +65,10 @@ impl Dependence {
         ensure!(dim != Some(0), "a source cannot be reduced to no dimensions");
         let mut attempt = |products| {
             let moments = Moments::gather(rows, products)?;
-            let reduced =
-                dim.map(|dim| principal_components(&moments, &columns, dim, products)).transpose()?;
-            let pairs = match &reduced {
-                Some(None) => None,
-                Some(Some((moments, columns))) => measure_pairs(moments, columns, products),
+            let pairs = match dim {
                 None => measure_pairs(&moments, &columns, products),
+                Some(dim) => principal_components(&moments, &columns, dim, products)?
+                    .and_then(|(reduced, columns)| measure_pairs(&reduced, &columns, products)),
             };
             Ok::<_, crate::Error>(pairs.map(|pairs| Self { pairs, moments }))
         };
@@ -86,12 +84,16 @@ impl Dependence {
                 if rank + 1 < count { rank } else { width.min(dim.unwrap_or(width)) }
             };
             let needed = needed(ranks.0, a.width) + needed(ranks.1, b.width) + 1;
+            let reduce = if count > 2 {
+                format!(", or reduce each source first with --dim {}", (count / 10).max(1))
+            } else {
+                String::new()
+            };
             ensure!(
                 count >= needed,
-                "{} and {} need at least {needed} proteins, and there are {count}; add more, or reduce each source first with --dim {}",
+                "{} and {} need at least {needed} proteins, and there are {count}; add more{reduce}",
                 a.name,
-                b.name,
-                (count / 10).max(1)
+                b.name
             );
         }
         Ok(found)
@@ -131,6 +133,7 @@ fn measure_pairs(moments: &Moments, columns: &[Range<usize>], products: Products
         let (a, b) = (&alone[sources.0], &alone[sources.1]);
         let (ranks, count) = ((a.features.len(), b.features.len()), moments.count);
         let together = ranks.0 + ranks.1;
+        // No estimate exists, and `measure` says so from the ranks.
         if together >= count {
             return Some(Pair { sources, ranks, bits: f64::NAN, bias_bits: f64::NAN });
         }

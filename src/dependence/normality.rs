@@ -73,7 +73,7 @@ pub fn normality(rows: &mut Rows<'_>, moments: &Moments) -> Result<Vec<Normality
         partners.map(|pair| (whitener(pair.into()), [0.0; 6])).collect();
     rows.for_each_chunk(|chunk| {
         totals.par_chunks_mut(64).for_each(|totals| {
-            for row in (0..chunk.rows()).map(|i| chunk.view().row(i)) {
+            for row in chunk.chunks(spreads.len()) {
                 for (whitener, sums) in totals.iter_mut() {
                     sums.iter_mut().zip(whitener.powers(row)).for_each(|(sum, power)| *sum += power);
                 }

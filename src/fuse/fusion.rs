@@ -159,27 +159,7 @@ impl Fusion {
     /// # Errors
     /// Names the first that is not.
     pub fn check(&self, sources: &[Source]) -> Result<()> {
-        let own = &self.settings.sources;
-        let names = || own.iter().map(|source| source.name.as_str()).collect::<Vec<_>>().join(", ");
-        ensure!(
-            sources.len() == own.len(),
-            "the fusion was fitted on {} sources ({}), but {} are given",
-            own.len(),
-            names(),
-            sources.len()
-        );
-        for (Source { name, width, identity }, fitted) in sources.iter().zip(own) {
-            let cure = "give the same embedders' files, in the same order";
-            ensure!(
-                *width == fitted.width,
-                "{name} is {width} wide, but the fusion has {}, {} wide, in its place; {cure}",
-                fitted.name,
-                fitted.width
-            );
-            let differs = identity.as_ref().zip(fitted.identity.as_ref()).is_some_and(|(a, b)| a != b);
-            ensure!(!differs, "{name} comes from another model or layer than {} did; {cure}", fitted.name);
-        }
-        Ok(())
+        Source::check_all(sources, &self.settings.sources)
     }
 
     /// Hands the fused rows to `deliver` in order, a chunk at a time. A source that is all zeros adds zeros.

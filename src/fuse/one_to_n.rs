@@ -107,7 +107,7 @@ pub(super) fn fit(
         (Gram::Dense(g.map(|x| x as f32)), None)
     };
     let turn = |x: Tensor, basis: Option<MatRef<'_, f32>>| {
-        basis.map_or(x.clone(), |basis| multiply(basis, x.matrix()))
+        basis.map(|basis| multiply(basis, x.matrix())).unwrap_or(x)
     };
     let basis = basis.as_ref().map(Tensor::matrix);
 

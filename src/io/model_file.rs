@@ -49,7 +49,7 @@ impl safetensors::View for &Tensor {
     }
 
     fn data_len(&self) -> usize {
-        size_of_val::<[f32]>(self)
+        self.len() * size_of::<f32>()
     }
 }
 

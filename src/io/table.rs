@@ -43,6 +43,9 @@ impl<W: Write> TableWriter<W> {
     }
 }
 
+/// A line's number, and its cells.
+pub(super) type Row<'a> = (u64, Vec<&'a [u8]>);
+
 /// Reads rows, whichever of tabs, semicolons, commas or spaces separate their cells.
 pub(super) struct TableReader {
     reader: csv::Reader<Box<dyn Read>>,
@@ -57,7 +60,7 @@ impl TableReader {
     }
 
     /// The next row that is not blank: its line, and its cells without stray spaces or empty ones at the end.
-    pub(super) fn next(&mut self) -> Result<Option<(u64, Vec<&[u8]>)>> {
+    pub(super) fn next(&mut self) -> Result<Option<Row<'_>>> {
         loop {
             if !self.reader.read_byte_record(&mut self.record).map_err(Error::invalid)? {
                 return Ok(None);

@@ -2,7 +2,7 @@
 
 use super::{add_gram, add_scaled, halve, triangular};
 use crate::random::seeded;
-use crate::tensor::{self, MatMut, Tensor};
+use crate::tensor::{self, MatMut, Real, Tensor};
 
 /// `A = RᵀR`, with `R` upper triangular.
 #[derive(Clone, Debug)]
@@ -45,8 +45,8 @@ impl Cholesky {
     }
 
     /// `b ← R⁻ᵀ·b`. Rows whose Gram matrix is `A` come out orthonormal.
-    pub fn whiten(&self, b: MatMut<'_, f64>) {
-        triangular::solve_transposed(self.0.matrix(), b);
+    pub fn whiten<T: Real>(&self, b: MatMut<'_, T>) {
+        triangular::solve_transposed(self.0.map(T::from_f64).matrix(), b);
     }
 
     /// An estimate of `A`'s least eigenvalue by inverse iteration: never too low, and close where that

@@ -8,6 +8,7 @@ mod eigen;
 mod moments;
 mod product;
 mod qr;
+mod randomized;
 mod reflectors;
 mod sources;
 mod svd;
@@ -19,7 +20,7 @@ pub use moments::{Moments, Products};
 pub use product::{add_gram, gram, mirror};
 pub use qr::Qr;
 pub(crate) use sources::columns;
-pub use sources::{InMemory, Rows, Source, Sources};
+pub use sources::{InMemory, Origin, Rows, Source, Sources};
 pub use svd::Svd;
 
 use protlens_kernels::{Epilogue, Isa};
@@ -32,7 +33,7 @@ pub fn multiply<T: Real>(a: MatRef<'_, T>, b: MatRef<'_, T>) -> Tensor<T> {
 }
 
 /// `y += factor·x`.
-fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
+fn add_scaled<T: Real>(y: &mut [T], factor: T, x: &[T]) {
     Isa::active().zip(y, [x], |y, [x]| *y += factor * x);
 }
 

@@ -3,6 +3,7 @@
 use protlens_kernels::{Epilogue, Isa};
 use rayon::prelude::*;
 
+use super::product::{add_gram_on, multiply_on};
 use super::{Rows, add_gram, add_scaled, halve, mirror};
 use crate::Result;
 use crate::error::ensure;
@@ -11,7 +12,7 @@ use crate::tensor::{MatMut, MatRef, Tensor};
 /// The covariance of wider rows would take over 3 GB, and its factors as much again.
 const WIDEST: usize = 20_000;
 /// An `f32` product of this many columns square is added to the `f64` sum while it is still in the cache.
-const TILE: usize = 1024;
+const TILE: usize = 1280;
 
 /// The arithmetic of each chunk's products. They are added up in `f64` either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,30 +48,41 @@ impl Moments {
         // Products are taken around the first chunk's mean, so that a large mean costs them no digits.
         let (mut shift, mut sums, mut count) = (Vec::new(), vec![0.0; width], 0);
         let mut scatter = Tensor::zeros([width, width]);
-        let add_rows = |sums: &mut [f64], chunk: MatRef<'_, f32>| {
-            (0..chunk.rows()).for_each(|i| isa.zip(sums, [chunk.row(i)], |sum, [x]| *sum += f64::from(x)));
-        };
-        rows.for_each_chunk(|mut chunk| {
-            add_rows(&mut sums, chunk.view());
+        rows.for_each_chunk(|chunk| {
+            // Bands of columns, so that threads do not change the order of any sum.
+            let view = MatRef::new(chunk, chunk.len() / width, width);
+            sums.par_chunks_mut(TILE / 2).enumerate().for_each(|(band, sums)| {
+                let columns = band * TILE / 2..band * TILE / 2 + sums.len();
+                (0..view.rows()).for_each(|i| {
+                    isa.zip(sums, [&view.row(i)[columns.clone()]], |sum, [x]| *sum += f64::from(x))
+                });
+            });
             if count == 0 {
-                shift = sums.iter().map(|sum| (sum / chunk.rows() as f64) as f32).collect();
+                shift = sums.iter().map(|sum| (sum / view.rows() as f64) as f32).collect();
             }
-            count += chunk.rows();
+            count += view.rows();
             if products == Products::F32 {
-                (0..chunk.rows()).for_each(|i| isa.zip(chunk.row_mut(i), [&shift], |x, [shift]| *x -= shift));
-                add_tiles(scatter.matrix_mut(), chunk.view(), None);
+                chunk.par_chunks_mut(width).for_each(|row| isa.zip(row, [&shift], |x, [shift]| *x -= shift));
+                add_tiles(
+                    scatter.matrix_mut(),
+                    MatRef::new(chunk, chunk.len() / width, width),
+                    None,
+                    rayon::current_num_threads(),
+                );
             } else {
-                let mut centred = Tensor::<f64>::scratch([chunk.rows(), width]);
-                centred.par_chunks_mut(width).enumerate().for_each(|(i, row)| {
-                    isa.zip(row, [chunk.view().row(i), &shift], |out, [x, shift]| {
-                        *out = f64::from(x) - f64::from(shift)
-                    });
+                let mut centred = Tensor::<f64>::scratch([chunk.len() / width, width]);
+                centred.par_chunks_mut(width).zip(chunk.par_chunks(width)).for_each(|(centred, row)| {
+                    isa.zip(centred, [row, &shift], |out, [x, shift]| *out = f64::from(x) - f64::from(shift));
                 });
                 add_gram(scatter.matrix_mut(), 1.0, centred.matrix(), centred.matrix());
             }
             Ok(())
         })?;
-        ensure!(count > 0, "there are no rows, or none without a source that is all zeros");
+        let largest = (0..width).map(|i| scatter.row(i)[i]).max_by(|a, b| a.abs().total_cmp(&b.abs()));
+        if products == Products::F32 && !largest.is_some_and(|largest| (1e-20..1e35).contains(&largest)) {
+            // The squares have left the range of `f32`.
+            return Self::gather(rows, Products::F64);
+        }
 
         let mean: Vec<f64> = sums.iter().map(|sum| sum / count as f64).collect();
         let offset: Vec<f64> = mean.iter().zip(shift).map(|(mean, shift)| mean - f64::from(shift)).collect();
@@ -92,13 +104,13 @@ fn add_outer(matrix: &mut Tensor<f64>, scale: f64, v: &[f64]) {
 }
 
 /// `sum += aᵀ·b`. Without `b`, it adds the upper triangle of `aᵀ·a`.
-fn add_tiles(mut sum: MatMut<'_, f64>, a: MatRef<'_, f32>, b: Option<MatRef<'_, f32>>) {
+fn add_tiles(mut sum: MatMut<'_, f64>, a: MatRef<'_, f32>, b: Option<MatRef<'_, f32>>, threads: usize) {
     let (rows, cols) = (sum.rows(), sum.cols());
     if rows.max(cols) <= TILE {
         let mut tile = Tensor::zeros([rows, cols]);
         match b {
-            Some(b) => Isa::active().gemm(a.t(), b, tile.matrix_mut(), Epilogue::store()),
-            None => add_gram(tile.matrix_mut(), 1.0, a, a),
+            Some(b) => multiply_on(threads, a.t(), b, tile.matrix_mut(), Epilogue::store()),
+            None => add_gram_on(threads, tile.matrix_mut(), 1.0, a, a),
         }
         return (0..rows)
             .for_each(|i| Isa::active().zip(sum.row_mut(i), [tile.row(i)], |sum, [x]| *sum += f64::from(x)));
@@ -111,24 +123,24 @@ fn add_tiles(mut sum: MatMut<'_, f64>, a: MatRef<'_, f32>, b: Option<MatRef<'_, 
             let (corner, beside) = top.split_cols(cut);
             let diagonal = || {
                 rayon::join(
-                    || add_tiles(corner, left, None),
-                    || add_tiles(bottom.block(.., cut..), right, None),
+                    || add_tiles(corner, left, None, threads.div_ceil(4)),
+                    || add_tiles(bottom.block(.., cut..), right, None, threads.div_ceil(4)),
                 )
             };
-            rayon::join(|| add_tiles(beside, left, Some(right)), diagonal);
+            rayon::join(|| add_tiles(beside, left, Some(right), threads.div_ceil(2)), diagonal);
         }
         Some(b) if rows >= cols => {
             let (top, bottom) = sum.split_rows(cut);
             rayon::join(
-                || add_tiles(top, a.block(.., ..cut), Some(b)),
-                || add_tiles(bottom, a.block(.., cut..), Some(b)),
+                || add_tiles(top, a.block(.., ..cut), Some(b), threads.div_ceil(2)),
+                || add_tiles(bottom, a.block(.., cut..), Some(b), threads.div_ceil(2)),
             );
         }
         Some(b) => {
             let (left, right) = sum.split_cols(cut);
             rayon::join(
-                || add_tiles(left, a, Some(b.block(.., ..cut))),
-                || add_tiles(right, a, Some(b.block(.., cut..))),
+                || add_tiles(left, a, Some(b.block(.., ..cut)), threads.div_ceil(2)),
+                || add_tiles(right, a, Some(b.block(.., cut..)), threads.div_ceil(2)),
             );
         }
     }

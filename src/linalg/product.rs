@@ -10,18 +10,50 @@ const SMALLEST: usize = 96;
 
 /// `c += scale·aᵀ·b` on and above the diagonal, for a product known to be symmetric. What `c` holds below
 /// the diagonal is undefined afterwards.
-pub fn add_gram<T: Real>(mut c: MatMut<'_, T>, scale: T, a: MatRef<'_, T>, b: MatRef<'_, T>) {
+pub fn add_gram<T: Real>(c: MatMut<'_, T>, scale: T, a: MatRef<'_, T>, b: MatRef<'_, T>) {
+    add_gram_on(rayon::current_num_threads(), c, scale, a, b);
+}
+
+/// [`add_gram`] as a task that has about this share of the `threads`.
+pub(super) fn add_gram_on<T: Real>(
+    threads: usize,
+    c: MatMut<'_, T>,
+    scale: T,
+    a: MatRef<'_, T>,
+    b: MatRef<'_, T>,
+) {
     let epilogue = Epilogue::accumulate().scale(scale);
     if c.rows() <= SMALLEST {
-        return Isa::active().gemm(a.t(), b, c, epilogue);
+        return multiply_on(threads, a.t(), b, c, epilogue);
     }
     let cut = halve(c.rows());
-    Isa::active().gemm(a.block(.., ..cut).t(), b.block(.., cut..), c.block(..cut, cut..), epilogue);
-    let (mut top, mut bottom) = c.split_rows(cut);
+    let (top, mut bottom) = c.split_rows(cut);
+    let ((corner, beside), quarter) = (top.split_cols(cut), threads.div_ceil(4));
+    let diagonal = || {
+        rayon::join(
+            || add_gram_on(quarter, corner, scale, a.block(.., ..cut), b.block(.., ..cut)),
+            || add_gram_on(quarter, bottom.block(.., cut..), scale, a.block(.., cut..), b.block(.., cut..)),
+        )
+    };
     rayon::join(
-        || add_gram(top.block(.., ..cut), scale, a.block(.., ..cut), b.block(.., ..cut)),
-        || add_gram(bottom.block(.., cut..), scale, a.block(.., cut..), b.block(.., cut..)),
+        || multiply_on(threads.div_ceil(2), a.block(.., ..cut).t(), b.block(.., cut..), beside, epilogue),
+        diagonal,
     );
+}
+
+/// A product that is shared out only if threads would otherwise idle, since each share packs an operand again.
+pub(super) fn multiply_on<T: Real>(
+    threads: usize,
+    a: MatRef<'_, T>,
+    b: MatRef<'_, T>,
+    c: MatMut<'_, T>,
+    epilogue: Epilogue<'_, T>,
+) {
+    if threads > 1 {
+        Isa::active().gemm(a, b, c, epilogue)
+    } else {
+        Isa::active().gemm_serial(a, b, c, epilogue)
+    }
 }
 
 /// The whole of `aᵀ·b`, for a product known to be symmetric.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use protlens_kernels::Isa;
 use rayon::prelude::*;
 
 use crate::error::ensure;
@@ -10,7 +11,7 @@ use crate::tensor::{self, MatMut, MatRef, Tensor};
 use crate::{Progress, Result};
 
 /// Rows in a chunk, and the most bytes that one may take.
-const CHUNK_ROWS: usize = 2048;
+const CHUNK_ROWS: usize = 4096;
 const CHUNK_BYTES: usize = 64 << 20;
 
 /// One embedding of a set of proteins.
@@ -21,8 +22,62 @@ pub struct Source {
     pub name: String,
     /// Its columns.
     pub width: usize,
-    /// Which weights and layer made it, where that is known.
-    pub identity: Option<String>,
+    /// What made it, where that is known.
+    pub origin: Option<Origin>,
+}
+
+/// The model and layer that made a [`Source`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "models", derive(serde::Serialize, serde::Deserialize))]
+pub struct Origin {
+    /// What the embedder was called.
+    pub embedder: String,
+    /// The hash of its weights, where that is known.
+    pub weights: Option<String>,
+    /// The layer, counted from 1.
+    pub layer: usize,
+}
+
+impl Source {
+    /// Whether `given` are the sources that a model was `fitted` on, in the same order.
+    ///
+    /// # Errors
+    /// Names the first that is not.
+    pub fn check_all(given: &[Self], fitted: &[Self]) -> Result<()> {
+        let names = || fitted.iter().map(|source| source.name.as_str()).collect::<Vec<_>>().join(", ");
+        ensure!(
+            given.len() == fitted.len(),
+            "the model was fitted on {} sources ({}), but {} are given",
+            fitted.len(),
+            names(),
+            given.len()
+        );
+        for (source, own) in given.iter().zip(fitted) {
+            let (Self { name, width, .. }, cure) =
+                (source, "give the same embedders' files, in the same order");
+            ensure!(
+                *width == own.width,
+                "{name} is {width} wide, but the model has {}, {} wide, in its place; {cure}",
+                own.name,
+                own.width
+            );
+            ensure!(
+                !source.differs_from(own),
+                "{name} comes from another model or layer than {} did; {cure}",
+                own.name
+            );
+            let has_moved = *name != own.name && fitted.iter().any(|other| other.name == *name);
+            ensure!(!has_moved, "{name} had another place when the model was fitted on {}; {cure}", names());
+        }
+        Ok(())
+    }
+
+    /// Whether the two are known to come from different models or layers.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        let (Some(a), Some(b)) = (&self.origin, &other.origin) else { return false };
+        a.layer != b.layer
+            || a.weights.as_ref().zip(b.weights.as_ref()).map_or(a.embedder != b.embedder, |(a, b)| a != b)
+    }
 }
 
 /// The columns of each source, when they stand side by side.
@@ -72,7 +127,7 @@ impl<'a> InMemory<'a> {
         let source = |(matrix, number): (&MatRef<'_, f32>, usize)| Source {
             name: format!("source {number}"),
             width: matrix.cols(),
-            identity: None,
+            origin: None,
         };
         Ok(Self { sources: matrices.iter().zip(1..).map(source).collect(), matrices })
     }
@@ -138,12 +193,12 @@ impl<'a> Rows<'a> {
         self.progress
     }
 
-    /// Hands `visit` every protein that is not among the [`Rows::zero_rows`]. It may change the chunk.
-    pub(crate) fn for_each_chunk(
-        &mut self,
-        mut visit: impl FnMut(MatMut<'_, f32>) -> Result<()>,
-    ) -> Result<()> {
+    /// Hands `visit` every protein that is not among the [`Rows::zero_rows`]. It may change the rows.
+    pub(crate) fn for_each_chunk(&mut self, mut visit: impl FnMut(&mut [f32]) -> Result<()>) -> Result<()> {
+        let (columns, mut blank_source) = (columns(self.sources()), None);
         self.pass(|chunk, width, is_zero| {
+            blank_source =
+                columns.iter().position(|columns| chunk[columns.clone()].iter().all(|&x| x == 0.0));
             let mut kept = 0;
             for row in (0..is_zero.len()).filter(|&row| !is_zero[row]) {
                 if kept < row {
@@ -151,8 +206,13 @@ impl<'a> Rows<'a> {
                 }
                 kept += 1;
             }
-            if kept > 0 { visit(MatMut::new(&mut chunk[..kept * width], kept, width)) } else { Ok(()) }
-        })
+            if kept > 0 { visit(&mut chunk[..kept * width]) } else { Ok(()) }
+        })?;
+        let cause = blank_source.map_or(String::new(), |i| {
+            format!(": each is all zeros in a source, such as {}", self.sources()[i].name)
+        });
+        ensure!(self.zero_rows.count() < self.sources.count(), "there is no protein to use{cause}");
+        Ok(())
     }
 
     /// Hands `visit` every protein, in order.
@@ -166,6 +226,12 @@ impl<'a> Rows<'a> {
             !columns.is_empty() && columns.iter().all(|columns| !columns.is_empty()),
             "a source is needed, and each needs columns"
         );
+        for Source { name, width, .. } in self.sources() {
+            ensure!(
+                *width > 1 || !self.normalise,
+                "{name} has one column, so it is no embedding: at unit length only its sign would be left"
+            );
+        }
         let step = (CHUNK_BYTES / (width * size_of::<f32>())).clamp(1, CHUNK_ROWS);
         let (mut buffer, normalise) = (Tensor::scratch([step.min(count), width]), self.normalise);
         self.zero_rows = Tally::default();
@@ -196,8 +262,7 @@ fn prepare(row: &mut [f32], columns: &[Range<usize>], normalise: bool) -> f64 {
         let norm = tensor::dot(values, values).sqrt();
         if normalise && norm > 0.0 {
             let inverse = 1.0 / norm;
-            protlens_kernels::Isa::active()
-                .zip::<_, f32, 0>(values, [], |x, []| *x = (f64::from(*x) * inverse) as f32);
+            Isa::active().zip::<_, f32, 0>(values, [], |x, []| *x = (f64::from(*x) * inverse) as f32);
         }
         if !norm.is_finite() {
             f64::NAN

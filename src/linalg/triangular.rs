@@ -3,13 +3,13 @@
 use protlens_kernels::{Epilogue, Isa};
 
 use super::{add_scaled, halve};
-use crate::tensor::{self, MatMut, MatRef};
+use crate::tensor::{self, MatMut, MatRef, Real};
 
 /// Columns of a right-hand side that one thread takes through the whole solve, within its cache.
 const COLUMNS: usize = 384;
 
 /// `b ← R⁻ᵀ·b`.
-pub(super) fn solve_transposed(r: MatRef<'_, f64>, mut b: MatMut<'_, f64>) {
+pub(super) fn solve_transposed<T: Real>(r: MatRef<'_, T>, mut b: MatMut<'_, T>) {
     if b.cols() > COLUMNS {
         let cut = halve(b.cols());
         let (left, right) = b.split_cols(cut);
@@ -18,19 +18,19 @@ pub(super) fn solve_transposed(r: MatRef<'_, f64>, mut b: MatMut<'_, f64>) {
         let cut = halve(r.rows());
         let (mut top, mut bottom) = b.split_rows(cut);
         solve_transposed(r.block(..cut, ..cut), top.reborrow());
-        Isa::active().gemm(
+        Isa::active().gemm_serial(
             r.block(..cut, cut..).t(),
             top.view(),
             bottom.reborrow(),
-            Epilogue::accumulate().scale(-1.0),
+            Epilogue::accumulate().scale(-T::ONE),
         );
         solve_transposed(r.block(cut.., cut..), bottom);
     } else {
         for i in 0..r.rows() {
             let (done, mut rest) = b.reborrow().split_rows(i);
-            let (row, inverse) = (rest.row_mut(0), 1.0 / r[(i, i)]);
+            let (row, inverse) = (rest.row_mut(0), T::ONE / r[(i, i)]);
             (0..i).for_each(|k| add_scaled(row, -r[(k, i)], done.view().row(k)));
-            row.iter_mut().for_each(|x| *x *= inverse);
+            Isa::active().zip::<T, T, 0>(row, [], |x, []| *x = *x * inverse);
         }
     }
 }

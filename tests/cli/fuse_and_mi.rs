@@ -56,6 +56,17 @@ fn shuffled_sharded_and_renamed_rows_give_the_same_result() {
 }
 
 #[test]
+fn shards_without_ids_follow_their_numbers() {
+    let folder = Folder::new();
+    let [a, b] = [4, 6].map(|width| lines(width, |_| "0.5".into()));
+    std::fs::create_dir(folder.path("b")).unwrap();
+    b.chunks(5).enumerate().for_each(|(i, part)| folder.write(&format!("b/part{i}.txt"), part.concat()));
+    folder.write("a.tsv", a.concat());
+    folder.write("b.tsv", b.concat());
+    assert_eq!(folder.run("mi a.tsv b"), folder.run("mi a.tsv b.tsv").replace("b.tsv", "b"));
+}
+
+#[test]
 fn sources_that_cannot_be_matched_are_refused() {
     let folder = with_sources();
     folder.write("other.tsv", lines(6, |i| format!("Q{i}")).concat());
@@ -78,6 +89,14 @@ fn a_fit_names_what_is_wrong_with_its_sources_or_its_dimension() {
     assert!(messages.contains("above the rank") && messages.contains("has 10 dimensions"), "{messages}");
     assert_eq!(rows(&folder.run("fuse apply svd a.tsv b.tsv --dim 2"))[0].len(), 3);
     folder.fails("fuse apply svd b.tsv a.tsv", &["b.tsv is 6 wide", "same order"]);
+    folder.write("c.tsv", lines(4, plain).concat());
+    folder.run("fuse fit a.tsv c.tsv --method concat -o equal");
+    folder.fails("fuse apply equal c.tsv a.tsv", &["c.tsv had another place"]);
+    folder.write("zeros.tsv", String::from_iter((0..60).map(|i| format!("P{i}\t0.0\t0.0\n"))));
+    folder.fails(
+        "fuse fit a.tsv zeros.tsv --method concat -o x",
+        &["all zeros in a source, such as zeros.tsv"],
+    );
     folder.fails("fuse apply svd a.tsv", &["fitted on 2 sources"]);
     folder.fails("fuse fit a.tsv b.tsv --method concat --dim 3 -o x", &["only svd and one-to-n"]);
     folder.fails("fuse fit a.tsv b.tsv --method one-to-n --dim 11 -o x", &["10 columns"]);

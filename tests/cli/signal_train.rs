@@ -11,7 +11,7 @@ fn labelled(count: usize) -> String {
     let record = |i: usize| {
         let mut residues: Vec<u8> = (0..40).map(|_| b"DEKRNSTGP"[random.random_range(0..9)]).collect();
         let (mut labels, site) = (vec![b'I'; 40], random.random_range(15..25));
-        let class = if i % 2 == 0 { "SP" } else { "NO_SP" };
+        let class = if i.is_multiple_of(2) { "SP" } else { "NO_SP" };
         if class == "SP" {
             residues[site - 13..site].copy_from_slice(b"LLLLLLLLLLAQA");
             labels[..site].fill(b'S');

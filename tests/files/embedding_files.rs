@@ -74,6 +74,10 @@ fn tables_as_people_save_them() {
         ("2 3\na 1.0 2.0 3.0\nb 4.0 5.0 6.5\n", Some(["a", "b"])),
         ("9606\t1.0\t2.0\t3.0\n10090\t4.0\t5.0\t6.5\n", Some(["9606", "10090"])),
         (",gene,0,1,2\n0,7157,1.0,2.0,3.0\n1,672,4.0,5.0,6.5\n", Some(["7157", "672"])),
+        ("length,id,e0,e1,e2,label\n350,a,1.0,2.0,3.0,\n7,b,4.0,5.0,6.5,1\n", Some(["a", "b"])),
+        ("0,1,2,id\n1.0,2.0,3.0,a\n4.0,5.0,6.5,b\n", Some(["a", "b"])),
+        (",Unnamed: 0,0,1,2\n0,0,1.0,2.0,3.0\n1,1,4.0,5.0,6.5\n", None),
+        ("V1 V2 V3\n1 1.0 2.0 3.0\n2 4.0 5.0 6.5\n", None),
         ("0,1,2\n1.0,2.0,3.0\n4.0,5.0,6.5\n", None),
         ("# made by savetxt\n1.0e+00 2.0e+00 3.0e+00\n4.0e+00 5.0e+00 6.5e+00\n", None),
     ];
@@ -92,7 +96,7 @@ fn bad_files_are_refused_with_the_cause() {
     let cases: [(Vec<u8>, &str); 13] = [
         (Vec::new(), "no embeddings"),
         (b">a\nMKT\n".into(), "FASTA"),
-        (b"a,1.5,2\nb,1.5\n".into(), "line 2: it has 2 cells"),
+        (b"a,1.5,2\nb,1.5\n".into(), "line 2: column 3 has no value"),
         (b"a,1.5,2\nb,1.5,oops\n".into(), "line 2: \"oops\" in column 3"),
         (b"a,1.5,2\nb,1.5,NaN\n".into(), "embedding b: it holds NaN"),
         (b"id,position,x\na,1,0.5\na,3,0.5\n".into(), "positions of a"),

@@ -101,6 +101,13 @@ fn repeated_constant_and_dependent_features_change_nothing() {
     assert_near(&[found.bits], &[clean.bits], 1e-4);
     assert_eq!(unnormalised(&singular, &b, Some(83)).unwrap().ranks, (80, 80));
 
+    for scale in [1e-25, 1e25] {
+        assert_near(
+            &[unnormalised(&a.map(|x| x * scale), &b.map(|x| x * scale), None).unwrap().bits],
+            &[clean.bits],
+            1e-4,
+        );
+    }
     // A direction that is faint but real must stay.
     let faint = Tensor::from_fn([500, 80], |i| if i % 80 == 1 { a[i - 1] + 1e-4 * a[i] } else { a[i] });
     assert_near(&[unnormalised(&faint, &b, None).unwrap().bits], &[clean.bits], 1e-2);
@@ -114,7 +121,8 @@ fn too_few_rows_are_refused_with_the_number_needed() {
     for rows in [1, 20, 70] {
         let (a, b) = (normal(rows, 30, &mut random), normal(rows, 40, &mut random));
         let message = unnormalised(&a, &b, None).unwrap_err().to_string();
-        assert!(message.contains("at least 71 proteins") && message.contains("--dim"), "{message}");
+        assert!(message.contains("at least 71 proteins"), "{message}");
+        assert_eq!(message.contains("--dim"), rows > 2, "{message}");
         assert_eq!(unnormalised(&a, &b, Some(5)).is_ok(), rows > 10);
     }
 }

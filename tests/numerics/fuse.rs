@@ -53,12 +53,14 @@ fn faded(rank: usize, decay: f64) -> [Tensor; 2] {
 
 #[test]
 fn the_svd_is_orthonormal_by_every_route_and_capped_at_the_rank() {
-    // Randomized; exact; randomized at first but too faint for it; beyond the rank of two sources of 10.
+    // Randomized; exact; randomized at first but too faint for it; beyond the rank of two sources of 10;
+    // within the rank, but with more search vectors than that, which takes Householder's QR.
     for (sources, dim, kept) in [
         (faded(150, 0.98), 40, 40),
         (faded(150, 0.98), 150, 150),
         (faded(60, 0.7), 40, 40),
         (faded(10, 0.9), 40, 20),
+        (faded(21, 0.95), 40, 40),
     ] {
         let (fusion, fused) = with_threads(1, || fit(&sources, svd(dim)));
         assert_eq!(fusion.dim(), kept);

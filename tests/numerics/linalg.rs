@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use protlens::linalg::{
-    Cholesky, Eigen, Moments, NotPositiveDefinite, PivotedCholesky, Products, Qr, gram, multiply,
+    Cholesky, Eigen, Moments, NotPositiveDefinite, PivotedCholesky, Products, Qr, Rows, Svd, gram, multiply,
 };
 use protlens::random::seeded;
 use protlens::tensor::Tensor;
@@ -101,16 +101,14 @@ fn cholesky_matches_lapack() {
 }
 
 #[test]
-fn randomized_eigenvalues_are_near_lapacks() {
-    // With 80 asked for, the deficient case's search has more vectors than the rank, and needs Householder's QR.
-    for ((_, gram, lapack), count) in lapack_cases().into_iter().zip([30, 30, 80]) {
-        let (found, exact) = (
-            Eigen::randomized(&gram, count, &mut seeded(0)).unwrap(),
-            parse::<Vec<f64>>(&lapack["eigenvalues"]),
-        );
-        assert_orthonormal(&found.vectors, 1e-9);
+fn the_randomized_svd_is_near_lapacks() {
+    for (a, _, lapack) in lapack_cases() {
+        let svd = |rows: Rows<'_>| Svd::new(&mut rows.unnormalised(), 30, &mut seeded(0)).unwrap().gram;
+        let (found, exact) =
+            (with_rows(&[a.map(|x| x as f32)], svd), parse::<Vec<f64>>(&lapack["eigenvalues"]));
+        assert_orthonormal(&found.vectors, 1e-3);
         let left = |kept: &[f64]| exact.iter().sum::<f64>() - kept.iter().sum::<f64>();
-        assert!((1.0 - 1e-9..1.02).contains(&(left(&found.values) / left(&exact[..count]))));
+        assert!((0.999..1.02).contains(&(left(&found.values) / left(&exact[..30]))));
     }
 }
 

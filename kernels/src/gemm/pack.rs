@@ -25,8 +25,19 @@ impl<E: Pod> Packed<E> {
         let mut data = Buffer::scratch(depth * cols.next_multiple_of(width));
         let (whole, last) = data.split_at_mut(depth * (cols / width * width));
         if matrix.has_contiguous_rows() {
-            // Row by row, so that the source is read in one stream.
-            for k in 0..depth {
+            // A few rows at a time: few enough streams to read, and enough to write whole cache lines of a panel.
+            const ROWS: usize = 8;
+            let filled = depth / ROWS * ROWS;
+            for first in (0..filled).step_by(ROWS) {
+                let rows: [&[E]; ROWS] = std::array::from_fn(|k| matrix.row(first + k));
+                for (start, panel) in (0..).step_by(width).zip(whole.chunks_exact_mut(depth * width)) {
+                    for (to, row) in panel[first * width..][..ROWS * width].chunks_exact_mut(width).zip(rows)
+                    {
+                        to.copy_from_slice(&row[start..start + width]);
+                    }
+                }
+            }
+            for k in filled..depth {
                 for (panel, values) in matrix.row(k).chunks_exact(width).enumerate() {
                     whole[(panel * depth + k) * width..][..width].copy_from_slice(values);
                 }

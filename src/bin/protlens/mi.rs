@@ -84,6 +84,9 @@ fn write_pairs(table: &mut Table, found: &Dependence, sources: &[Source], consol
                 "a direction of {a} follows exactly from {b}, so they share infinitely many bits"
             ));
         }
+        for (name, _) in [(a, pair.ranks.0), (b, pair.ranks.1)].into_iter().filter(|source| source.1 == 0) {
+            console.warn(format_args!("every row of {name} is the same, so it shares nothing"));
+        }
         let bits = [pair.bits, pair.bias_bits, pair.corrected_bits()].map(|bits| rounded(bits, 6));
         table.row((a, b, found.moments.count, bits, pair.ranks))
     })

@@ -38,6 +38,13 @@ impl RowIds {
         self.rows += 1;
         Ok(())
     }
+
+    /// Whether the ids only count the rows, from 0 or from 1.
+    pub(super) fn count_rows(&self) -> bool {
+        [0, 1]
+            .into_iter()
+            .any(|first| self.ids.iter().zip(first..).all(|(id, row)| id.parse() == Ok::<usize, _>(row)))
+    }
 }
 
 pub(super) struct Flat {

@@ -35,6 +35,7 @@ impl Joined {
         let mut inputs = opened.into_iter().collect::<Result<Vec<_>>>()?;
         let (first, mut warnings) = (&inputs[0], Vec::new());
         for input in &inputs {
+            warnings.push(("files of no known kind, left out".into(), input.skipped.clone()));
             let (with, without) = if first.has_ids() { (first, input) } else { (input, first) };
             ensure!(
                 input.has_ids() == first.has_ids(),
@@ -69,7 +70,10 @@ impl Joined {
     pub fn files(sources: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let with_companions =
             |path: &Path| Format::named_by(path).map_or(vec![path.into()], |format| format.files(path));
-        let paths = sources.iter().map(|source| shards::paths(source)).collect::<Result<Vec<_>>>()?;
+        let paths = sources
+            .iter()
+            .map(|source| shards::paths(source, &mut Tally::default()))
+            .collect::<Result<Vec<_>>>()?;
         Ok(paths.concat().iter().flat_map(|path| with_companions(path)).collect())
     }
 
@@ -112,7 +116,11 @@ fn join(inputs: &mut [Shards], warnings: &mut Vec<(String, Tally)>) -> Result<Ve
                 .map(|input| format!("{} starts with {}", input.name, input.id(0).unwrap_or_default())),
         )
     };
-    ensure!(!places[0].is_empty(), "no id is in every source: {}", samples().join(", "));
+    ensure!(
+        !places[0].is_empty(),
+        "no id is in every source: {}. Shards of one source go in a folder, or are joined by commas",
+        samples().join(", ")
+    );
     for (i, input) in inputs.iter_mut().enumerate() {
         let (mut unmatched, mut repeated) = (Tally::default(), Tally::default());
         input.ids().filter(|id| !in_all(id)).for_each(|id| unmatched.add(id));

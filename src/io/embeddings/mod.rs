@@ -2,6 +2,7 @@
 //!
 //! `docs/formats.md` gives each layout.
 
+mod columns;
 mod file;
 mod flat;
 mod hdf5;

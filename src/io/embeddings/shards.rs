@@ -1,66 +1,81 @@
 //! One source's embeddings, in one file or many.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{EmbeddingFile, Format, Provenance};
+use super::{EmbeddingFile, Format, Provenance, npy};
 use crate::Result;
 use crate::error::ensure;
-use crate::io::InFile;
-use crate::linalg::Source;
+use crate::ids::Tally;
+use crate::io::{InFile, format_extension};
+use crate::linalg::{Origin, Source};
 use crate::tensor::Tensor;
 
 pub(super) struct Shards {
     pub(super) name: String,
+    /// The files in its folder that are not shards.
+    pub(super) skipped: Tally,
     files: Vec<EmbeddingFile>,
     /// The number of embeddings up to the end of each file.
     ends: Vec<usize>,
 }
 
-/// The files that `source` names: a file, a folder of them, or several joined by commas.
-pub(super) fn paths(source: &Path) -> Result<Vec<PathBuf>> {
-    if source.is_dir() {
-        let entries = source
-            .read_dir()
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-            .in_file(source);
-        let mut paths: Vec<PathBuf> = entries?;
-        let is_hidden =
-            |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        paths.retain(|path| !is_hidden(path) && Format::named_by(path).is_ok());
-        paths.sort();
-        ensure!(
-            !paths.is_empty(),
-            "{}: there are no .h5, .npz, .npy, .tsv or .csv files in this folder",
-            source.display()
-        );
-        return Ok(paths);
+/// The files that `source` names: a file, a folder of them, or several joined by commas. A folder's are in
+/// order of their names, with numbers by value. Those of its files that are of no known kind go to `skipped`.
+pub(super) fn paths(source: &Path, skipped: &mut Tally) -> Result<Vec<PathBuf>> {
+    if !source.is_dir() {
+        return Ok(match source.to_str() {
+            Some(list) if !source.exists() => {
+                list.split(',').filter(|path| !path.is_empty()).map(PathBuf::from).collect()
+            }
+            _ => vec![source.into()],
+        });
     }
-    Ok(match source.to_str() {
-        Some(list) if !source.exists() => {
-            list.split(',').filter(|path| !path.is_empty()).map(PathBuf::from).collect()
-        }
-        _ => vec![source.into()],
-    })
+    let entries = source.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let (mut paths, name): (Vec<PathBuf>, _) = (entries.in_file(source)?, |path: &Path| {
+        path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    });
+    paths.sort_by_cached_key(|path| {
+        let runs = name(path).into_bytes();
+        let key =
+            |run: &[u8]| (str::from_utf8(run).ok().and_then(|run| run.parse::<u128>().ok()), run.to_vec());
+        runs.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(key).collect::<Vec<_>>()
+    });
+    let companions: HashSet<PathBuf> = paths.iter().flat_map(|path| npy::companions(path)).collect();
+    paths.retain(|path| !name(path).starts_with('.') && !companions.contains(path));
+    let (shards, others): (Vec<_>, _) =
+        paths.into_iter().partition(|path| Format::named_by(path).is_ok() || format_extension(path) == "txt");
+    others.iter().for_each(|path| skipped.add(&path.to_string_lossy()));
+    ensure!(
+        !shards.is_empty(),
+        "{}: there are no .h5, .npz, .npy, .tsv, .csv or .txt files in this folder",
+        source.display()
+    );
+    Ok(shards)
+}
+
+/// A file's one source, or one for each layer if it is ours and has several.
+fn sources(name: &str, file: &EmbeddingFile) -> Vec<Source> {
+    let (width, provenance) = (file.width(), file.provenance());
+    let Some(Provenance { embedder, layers, weights, .. }) =
+        provenance.filter(|made| width.is_multiple_of(made.layers.len()))
+    else {
+        return vec![Source { name: name.into(), width, origin: None }];
+    };
+    let source = |&layer| Source {
+        name: if layers.len() == 1 { name.into() } else { format!("{name}@{layer}") },
+        width: width / layers.len(),
+        origin: Some(Origin { embedder: embedder.clone(), weights: weights.clone(), layer }),
+    };
+    layers.iter().map(source).collect()
 }
 
 impl Shards {
     pub(super) fn open(source: &Path) -> Result<Self> {
-        let files = paths(source)?.iter().map(EmbeddingFile::open).collect::<Result<Vec<_>>>()?;
+        let mut skipped = Tally::default();
+        let files =
+            paths(source, &mut skipped)?.iter().map(EmbeddingFile::open).collect::<Result<Vec<_>>>()?;
         ensure!(!files.is_empty(), "{source:?} names no file");
-        let mut known = files.iter().filter_map(|file| Some((file.path(), file.provenance()?)));
-        if let Some((first, made)) = known.next() {
-            for (other, also) in known {
-                let hashes = made.weights.as_ref().zip(also.weights.as_ref());
-                let same = made.layers == also.layers
-                    && hashes.map_or(made.embedder == also.embedder, |(a, b)| a == b);
-                ensure!(
-                    same,
-                    "{} and {} come from different models or layers, so they are not shards of one source",
-                    first.display(),
-                    other.display()
-                );
-            }
-        }
         for file in &files {
             let (first, other) = (files[0].path().display(), file.path().display());
             ensure!(
@@ -69,6 +84,12 @@ impl Shards {
                 files[0].width(),
                 file.width()
             );
+            let differs =
+                sources("", file).iter().zip(sources("", &files[0])).any(|(a, b)| a.differs_from(&b));
+            ensure!(
+                !differs,
+                "{first} and {other} come from different models or layers, so they are not shards of one source"
+            );
             ensure!(
                 file.ids().is_some() == files[0].ids().is_some(),
                 "only one of the shards {first} and {other} has ids"
@@ -76,7 +97,7 @@ impl Shards {
         }
         let ends =
             files.iter().scan(0, |end, file| Some(*end + file.len()).inspect(|sum| *end = *sum)).collect();
-        Ok(Self { name: source.display().to_string(), files, ends })
+        Ok(Self { name: source.display().to_string(), skipped, files, ends })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -111,20 +132,7 @@ impl Shards {
         self.files[file].read_pooled(index)
     }
 
-    /// One source, or one for each layer of a file of ours that has several.
     pub(super) fn sources(&self) -> Vec<Source> {
-        let (name, width) = (&self.name, self.width());
-        let Some(Provenance { layers, weights, .. }) = self.files[0]
-            .provenance()
-            .filter(|made| !made.layers.is_empty() && width.is_multiple_of(made.layers.len()))
-        else {
-            return vec![Source { name: name.clone(), width, identity: None }];
-        };
-        let source = |layer| Source {
-            name: if layers.len() == 1 { name.clone() } else { format!("{name}@{layer}") },
-            width: width / layers.len(),
-            identity: weights.as_ref().map(|weights| format!("{weights}@{layer}")),
-        };
-        layers.iter().map(source).collect()
+        sources(&self.name, &self.files[0])
     }
 }

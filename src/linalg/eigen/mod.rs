@@ -1,7 +1,6 @@
 //! Eigenvalues and eigenvectors of symmetric matrices.
 
 mod ql;
-mod randomized;
 mod tridiagonal;
 
 use crate::Result;

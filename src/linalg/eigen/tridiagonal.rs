@@ -7,6 +7,9 @@ use crate::linalg::reflectors::{self, BLOCK};
 use crate::linalg::{add_gram, add_scaled};
 use crate::tensor::{self, MatRef, Tensor};
 
+/// Entries of a matrix for each band that its product is cut into: some microseconds of work.
+const BAND_AREA: usize = 1 << 17;
+
 /// `A = Bᵀ·T·B`.
 pub(super) struct Tridiagonal {
     pub(super) diagonal: Vec<f64>,
@@ -63,7 +66,7 @@ pub(super) fn reduce(mut a: Tensor<f64>) -> Tridiagonal {
 /// `y += A·x`. Bands of rows with equal areas are summed apart, and then in order.
 fn add_symmetric_product(a: MatRef<'_, f64>, x: &[f64], y: &mut [f64]) {
     let (isa, n) = (Isa::active(), x.len());
-    let bands = (n * n >> 17).min(16).next_power_of_two();
+    let bands = (n * n / BAND_AREA).min(16).next_power_of_two();
     if bands == 1 {
         return isa.add_symmetric_product(a, x, y);
     }

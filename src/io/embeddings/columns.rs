@@ -1,0 +1,110 @@
+//! Which rows of a table of embeddings are its header, and which columns its ids and values.
+
+use std::collections::HashMap;
+
+use crate::error::ensure;
+use crate::{Error, Result};
+
+const ID_NAMES: [&str; 7] = ["id", "identifier", "name", "entry", "accession", "protein_id", "protein"];
+
+pub(super) fn number(cell: &[u8]) -> Option<f32> {
+    let text = str::from_utf8(cell).ok()?;
+    text.parse().ok().or_else(|| text.replacen(',', ".", 1).replace('−', "-").trim().parse().ok())
+}
+
+pub(super) fn is_integer(cell: &[u8]) -> bool {
+    !cell.is_empty() && cell.iter().all(u8::is_ascii_digit)
+}
+
+/// Whether a row could be a title or name the columns: it is a comment, has under half numbers, or mostly
+/// counts the columns, as pandas does.
+pub(super) fn is_header(cells: &[&[u8]]) -> bool {
+    let values = &cells[usize::from(cells.len() > 1)..];
+    let numbers = values.iter().filter(|cell| number(cell).is_some()).count();
+    let integers = Vec::from_iter(cells.iter().filter(|cell| is_integer(cell)));
+    let counts_from =
+        |first: usize| integers.iter().zip(first..).all(|(cell, n)| **cell == n.to_string().as_bytes());
+    let is_numbered = integers.len() >= numbers
+        && (integers.len() >= 3 || cells[0].is_empty())
+        && (counts_from(0) || counts_from(1));
+    cells[0] == b"#" || 2 * numbers < values.len() || is_numbered
+}
+
+/// The header among the `titles` above the first row of numbers, which has `width` cells. It must be the last
+/// of them: a row below it is a protein without values.
+pub(super) fn header(titles: &[(u64, Vec<String>)], width: usize) -> Result<Vec<String>> {
+    let fits = |cells: &[String]| cells.len() >= width.max(4) - 1 && !cells[0].starts_with('#');
+    let is_blank = |cells: &[String]| cells.len() > 1 && cells[1..].iter().all(|cell| cell == "NA");
+    let below_header =
+        titles.iter().position(|(_, cells)| fits(cells)).and_then(|header| titles.get(header + 1));
+    if let Some((line, _)) = below_header.or(titles.last().filter(|(_, cells)| is_blank(cells))) {
+        return Err(Error::invalid("it is neither the header nor a row of numbers; remove it")
+            .at(format!("line {line}")));
+    }
+    Ok(
+        match titles
+            .last()
+            .map(|(_, cells)| cells)
+            .filter(|cells| !cells[0].starts_with('#') || cells.len() == width)
+        {
+            // R leaves out the name of its column of row names.
+            Some(cells) if cells.len() + 1 == width && width > 2 => [&[String::new()], &cells[..]].concat(),
+            Some(cells) if cells.len() >= width => cells.clone(),
+            _ => Vec::new(),
+        },
+    )
+}
+
+/// The places of the cells that a row needs.
+pub(super) struct Columns {
+    pub(super) id: Option<usize>,
+    /// Whether the ids are whole numbers that nothing calls ids. They may yet prove to be row numbers or values.
+    pub(super) id_is_doubtful: bool,
+    pub(super) position: Option<usize>,
+    pub(super) values: Vec<usize>,
+    pub(super) total: usize,
+}
+
+impl Columns {
+    /// `header` is empty, or at least as long as the first `row`.
+    pub(super) fn new(header: &[String], row: &[&[u8]]) -> Result<Self> {
+        let (total, names) =
+            (header.len().max(row.len()), Vec::from_iter(header.iter().map(|name| name.to_lowercase())));
+        let named =
+            |wanted: &[&str]| wanted.iter().find_map(|wanted| names.iter().position(|name| name == wanted));
+        let is_unnamed =
+            |i: usize| names.get(i).is_none_or(|name| name.is_empty() || name.starts_with("unnamed: "));
+        let is_text = |i: usize| row.get(i).is_some_and(|cell| number(cell).is_none());
+        let is_whole = |i: usize| row.get(i).is_some_and(|cell| is_integer(cell));
+        let position = named(&["position"]);
+
+        // Where the names form a series, such as `e0, e1, …`, those columns are the values and no others are.
+        let stem = |i: usize| {
+            let stem = names.get(i)?.trim_end_matches(|c: char| c.is_ascii_digit());
+            (stem.len() < names[i].len() && !is_unnamed(i)).then_some(stem)
+        };
+        let mut uses: HashMap<&str, usize> = HashMap::new();
+        (0..total).filter_map(stem).for_each(|stem| *uses.entry(stem).or_default() += 1);
+        let mut values = Vec::from_iter((0..total).filter(|&i| stem(i).is_some_and(|stem| uses[stem] > 1)));
+        if values.is_empty() {
+            let leads = |i: usize| {
+                is_text(i)
+                    || Some(i) == position
+                    || Some(i) == named(&ID_NAMES)
+                    || (i == 0 && is_whole(0) && !is_whole(1))
+            };
+            values = (0..total).filter(|&i| !(i < 3 && (0..=i).all(leads))).collect();
+        }
+        ensure!(!values.is_empty(), "there is no column of numbers");
+
+        let others = || (0..total).filter(|&i| Some(i) != position && values.binary_search(&i).is_err());
+        let leading = || others().take_while(|&i| i < values[0]);
+        let id = named(&ID_NAMES).filter(|id| others().any(|i| i == *id));
+        let id = id
+            .or_else(|| leading().find(|&i| is_text(i)))
+            .or_else(|| leading().find(|&i| !is_unnamed(i)))
+            .or_else(|| leading().next());
+        let id_is_doubtful = id.is_some_and(|id| is_unnamed(id) && is_whole(id));
+        Ok(Self { id, id_is_doubtful, position: position.filter(|_| id.is_some()), values, total })
+    }
+}
