@@ -18,7 +18,12 @@ from pathlib import Path
 import numpy as np
 from common import binary, fastest, peak_megabytes, report
 
-ESM = {"esm2-8m": "esm2_t6_8M_UR50D", "esm2-35m": "esm2_t12_35M_UR50D", "esm2-150m": "esm2_t30_150M_UR50D"}
+ESM = {
+    "esm2-8m": "esm2_t6_8M_UR50D",
+    "esm2-35m": "esm2_t12_35M_UR50D",
+    "esm2-150m": "esm2_t30_150M_UR50D",
+    "esm2-650m": "esm2_t33_650M_UR50D",
+}
 PRECISIONS = ["fast", "f32"]
 
 

@@ -28,12 +28,18 @@ fn main() {
         };
         let value = |i: usize| (i % 17) as f32 / 17.0;
 
-        let [a, b, mut c] = [m * k, k * n, m * n].map(|len| Buffer::from(&*Vec::from_iter((0..len).map(value))));
+        let [a, b, mut c] =
+            [m * k, k * n, m * n].map(|len| Buffer::from(&*Vec::from_iter((0..len).map(value))));
         let (a, b) = (MatRef::new(&a, m, k), MatRef::new(&b, k, n));
-        report("protlens", fastest(|| Isa::active().gemm(a, b, MatMut::new(&mut c, m, n), Epilogue::store())));
+        report(
+            "protlens",
+            fastest(|| Isa::active().gemm(a, b, MatMut::new(&mut c, m, n), Epilogue::store())),
+        );
 
-        let [a, b, mut c] = [(m, k), (k, n), (m, n)].map(|(rows, cols)| Mat::from_fn(rows, cols, |i, j| value(i + j)));
-        let times = [Par::Seq, Par::rayon(0)].map(|par| fastest(|| matmul(&mut c, Accum::Replace, &a, &b, 1.0, par)));
+        let [a, b, mut c] =
+            [(m, k), (k, n), (m, n)].map(|(rows, cols)| Mat::from_fn(rows, cols, |i, j| value(i + j)));
+        let times =
+            [Par::Seq, Par::rayon(0)].map(|par| fastest(|| matmul(&mut c, Accum::Replace, &a, &b, 1.0, par)));
         report("faer", times[0].min(times[1]));
     }
 }
