@@ -23,6 +23,7 @@ pub mod dependence;
 pub mod embed;
 mod error;
 pub mod fuse;
+pub mod heads;
 pub mod ids;
 #[cfg(feature = "models")]
 pub mod io;
@@ -30,6 +31,7 @@ pub mod linalg;
 pub mod metrics;
 mod names;
 pub mod nn;
+pub mod pipeline;
 mod progress;
 pub mod protein;
 pub mod random;

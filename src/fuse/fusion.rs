@@ -62,7 +62,7 @@ impl Recipe {
 pub(crate) struct Settings {
     method: Method,
     sources: Vec<Source>,
-    dim: usize,
+    pub(crate) dim: usize,
     normalised: bool,
     losses: Vec<f64>,
 }
@@ -118,6 +118,11 @@ impl Fusion {
             settings: Settings { method, sources, dim, normalised: rows.is_normalised(), losses },
             projection,
         })
+    }
+
+    /// The sources that it was fitted on.
+    pub fn sources(&self) -> &[Source] {
+        &self.settings.sources
     }
 
     /// Its method.

@@ -36,10 +36,14 @@ pub(super) struct Records {
 
 impl Records {
     pub(super) fn open(path: &Path) -> Result<Self> {
+        Self::new(path, input::text(path)?)
+    }
+
+    fn new(path: &Path, text: impl Read + Send + 'static) -> Result<Self> {
         let pending = Arc::new(AtomicUsize::new(0));
         // The parser wants a `>` first and a line after every header. A made-up first record gathers whatever
         // stands before the real one, and two closing line ends complete a last header.
-        let text = b">\n".chain(input::text(path)?).chain(&b"\n\n"[..]);
+        let text = b">\n".chain(text).chain(&b"\n\n"[..]);
         let parser = Box::new(FastaReader::new(Limited { text, pending: Arc::clone(&pending) }));
         let mut records = Self { path: path.into(), parser, pending };
         let preamble = records.next(|record| Ok(record.body.trim_ascii().first().copied()));
@@ -123,13 +127,21 @@ impl Reader {
                 return Ok(Some(protein));
             }
             let Some(path) = self.paths.pop_front() else { return Ok(None) };
-            self.current = Some(Records::open(&path)?);
-            self.ahead =
-                (0..SAMPLED_RECORDS).map_while(|_| self.read_current().transpose()).collect::<Result<_>>()?;
-            if let Some(cause) = wrong_kind(&self.ahead) {
-                return Err(Error::invalid(cause).at(input_name(&path)));
-            }
+            self.start(Records::open(&path)?)?;
         }
+    }
+
+    /// Reads one file, whose text is already open.
+    pub(super) fn from_text(path: &Path, text: impl Read + Send + 'static) -> Result<Self> {
+        let mut reader = Self::open(std::iter::empty::<&Path>())?;
+        reader.start(Records::new(path, text)?).map(|()| reader)
+    }
+
+    fn start(&mut self, records: Records) -> Result<()> {
+        let name = input_name(&self.current.insert(records).path);
+        self.ahead =
+            (0..SAMPLED_RECORDS).map_while(|_| self.read_current().transpose()).collect::<Result<_>>()?;
+        wrong_kind(&self.ahead).map_or(Ok(()), |cause| Err(Error::invalid(cause).at(name)))
     }
 
     fn read_current(&mut self) -> Result<Option<Protein>> {

@@ -6,19 +6,21 @@
 #[cfg(feature = "files")]
 pub mod checkpoint;
 #[cfg(feature = "files")]
+pub mod dataset;
+#[cfg(feature = "files")]
 mod digest;
 #[cfg(feature = "files")]
 pub mod embeddings;
 #[cfg(feature = "files")]
 pub mod fasta;
 mod floats;
-mod fusion;
 #[cfg(feature = "files")]
 mod hdf5;
 #[cfg(feature = "files")]
 mod hub;
 mod input;
 mod model_file;
+mod models;
 #[cfg(feature = "files")]
 mod numpy;
 mod output;
@@ -31,6 +33,7 @@ pub mod table;
 
 use std::path::Path;
 
+pub use models::AnyModel;
 pub use output::{Output, check_outputs, format_extension};
 
 use crate::{Error, Result};
@@ -38,6 +41,17 @@ use crate::{Error, Result};
 /// Whether `path` stands for standard input or output.
 fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+/// An environment variable, unless it is unset or empty.
+#[cfg(feature = "files")]
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+#[cfg(feature = "files")]
+fn user_cache() -> Option<std::path::PathBuf> {
+    variable("XDG_CACHE_HOME").map(Into::into).or_else(|| Some(std::env::home_dir()?.join(".cache")))
 }
 
 /// Adds a file's name to an error.

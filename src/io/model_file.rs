@@ -54,30 +54,43 @@ impl safetensors::View for &Tensor {
 }
 
 pub(super) fn load<M: Parts>(path: &Path) -> Result<M> {
-    let mut bytes = Vec::new();
-    input::unzipped(path).and_then(|(mut file, _)| file.read_to_end(&mut bytes)).in_file(path)?;
-    read(&bytes).in_file(path)
+    with_bytes(path, read)
 }
 
-pub(super) fn read<M: Parts>(bytes: &[u8]) -> Result<M> {
-    let mut file = Cursor::new(bytes);
-    let damaged = |cause: &dyn std::fmt::Display| {
-        Error::invalid(format!("not a protlens model file, or a damaged one ({cause})"))
-    };
-    let index = Index::read(&mut file).map_err(|e| damaged(&e))?;
-    let header = index.metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
-    let header = header.ok_or_else(|| damaged(&"it has no protlens metadata"))?;
-    let Header::<serde_json::Value> { format, kind, settings } =
-        serde_json::from_str(header).map_err(|e| damaged(&e))?;
+pub(super) fn with_bytes<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    let mut bytes = Vec::new();
+    input::unzipped(path).and_then(|(mut file, _)| file.read_to_end(&mut bytes)).in_file(path)?;
+    parse(&bytes).in_file(path)
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("not a protlens model file, or a damaged one ({cause})"))
+}
+
+fn header(bytes: &[u8]) -> Result<(Index, Header<serde_json::Value>)> {
+    let index = Index::read(Cursor::new(bytes)).map_err(damaged)?;
+    let text = index.metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
+    let header: Header<_> =
+        serde_json::from_str(text.ok_or_else(|| damaged("it has no protlens metadata"))?).map_err(damaged)?;
+    let format = header.format;
     ensure!(
         format <= FORMAT,
         "model format {format} is newer than this protlens reads ({FORMAT}); upgrade protlens"
     );
+    Ok((index, header))
+}
+
+pub(super) fn kind(bytes: &[u8]) -> Result<String> {
+    Ok(header(bytes)?.1.kind)
+}
+
+pub(super) fn read<M: Parts>(bytes: &[u8]) -> Result<M> {
+    let (index, Header { kind, settings, .. }) = header(bytes)?;
     ensure!(kind == M::KIND, "this is a {kind} model, but a {} model is needed", M::KIND);
 
     let mut tensors = NamedTensors::default();
     for name in index.metadata.offset_keys() {
-        tensors.insert(&name, index.tensor(&mut file, &name)?);
+        tensors.insert(&name, index.tensor(Cursor::new(bytes), &name)?);
     }
-    M::from_parts(serde_json::from_value(settings).map_err(|e| damaged(&e))?, tensors)
+    M::from_parts(serde_json::from_value(settings).map_err(damaged)?, tensors)
 }

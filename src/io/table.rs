@@ -43,20 +43,28 @@ impl<W: Write> TableWriter<W> {
     }
 }
 
+/// What a column of ids is called, likeliest first.
+pub(super) const ID_NAMES: [&str; 7] =
+    ["id", "identifier", "entry", "accession", "protein_id", "name", "protein"];
+
 /// A line's number, and its cells.
 pub(super) type Row<'a> = (u64, Vec<&'a [u8]>);
 
-/// Reads rows, whichever of tabs, semicolons, commas or spaces separate their cells.
+/// Reads rows, and finds out what separates their cells.
 pub(super) struct TableReader {
     reader: csv::Reader<Box<dyn Read>>,
     record: csv::ByteRecord,
 }
 
 impl TableReader {
-    pub(super) fn new(bytes: impl Read + 'static) -> Result<Self> {
-        let (start, text) = input::peek(input::decode(bytes), 1 << 20)?;
+    /// `delimiters` are the candidates, likeliest first.
+    pub(super) fn new(text: impl Read + 'static, delimiters: &[u8]) -> Result<Self> {
+        let (start, text) = input::peek(text, 1 << 20)?;
         let text: Box<dyn Read> = Box::new(text);
-        Ok(Self { reader: parser(delimiter(&start)).from_reader(text), record: csv::ByteRecord::new() })
+        Ok(Self {
+            reader: parser(delimiter(&start, delimiters)).from_reader(text),
+            record: csv::ByteRecord::new(),
+        })
     }
 
     /// The next row that is not blank: its line, and its cells without stray spaces or empty ones at the end.
@@ -83,12 +91,20 @@ fn parser(delimiter: u8) -> csv::ReaderBuilder {
 
 /// The likeliest delimiter of a table that starts with `start`. Decimal commas and spaces after delimiters
 /// can be as common as the real one, so an earlier candidate wins unless it splits far fewer cells.
-fn delimiter(start: &[u8]) -> u8 {
+fn delimiter(start: &[u8], candidates: &[u8]) -> u8 {
     let cells = |delimiter| {
         let rows = parser(delimiter).from_reader(Cursor::new(start)).into_byte_records().take(30).flatten();
-        rows.map(|row| row.len() - 1).sum::<usize>()
+        let splits = Vec::from_iter(
+            rows.filter(|row| !row.as_slice().trim_ascii().is_empty()).map(|row| row.len() - 1),
+        );
+        // What is missing from many rows is part of some cells.
+        if 2 * splits.iter().filter(|&&count| count > 0).count() >= splits.len() {
+            splits.iter().sum()
+        } else {
+            0_usize
+        }
     };
-    let counts = [b'\t', b';', b',', b' '].map(|delimiter| (delimiter, cells(delimiter)));
+    let counts = Vec::from_iter(candidates.iter().map(|&delimiter| (delimiter, cells(delimiter))));
     let most = counts.iter().map(|count| count.1).max().unwrap_or(0);
     counts.iter().find(|count| 4 * count.1 >= most).map_or(b'\t', |count| count.0)
 }

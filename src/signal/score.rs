@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::architecture::Architecture;
 use super::labels::{Class, Kingdom, Labelled};
 use super::predict::Call;
-use crate::metrics::{Confusion, share};
+use crate::metrics::{Confusions, share};
 
 /// The accuracy for one type of peptide.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -137,14 +137,15 @@ fn is_main(kingdom: Kingdom, class: Class) -> bool {
 fn score(pairs: &[(Peptide, Peptide)], class: Class, sites: bool) -> Option<Figures> {
     let is = |peptide: Peptide| peptide.is_some_and(|(c, _)| c == class);
     let judged = |&(truth, call): &(Peptide, Peptide)| (is(truth), is(call));
-    let against_all: Confusion = pairs.iter().map(judged).collect();
-    let against_none: Confusion = pairs.iter().filter(|&&(t, _)| t.is_none() || is(t)).map(judged).collect();
+    let against_all: Confusions<bool> = pairs.iter().map(judged).collect();
+    let against_none: Confusions<bool> =
+        pairs.iter().filter(|&&(t, _)| t.is_none() || is(t)).map(judged).collect();
     let exact = pairs.iter().filter(|&&(truth, call)| is(truth) && truth == call).count();
-    let present = against_all.true_positives + against_all.false_negatives;
-    (present > 0).then(|| Figures {
+    let counts = against_all.classes().get(&true).copied().unwrap_or_default();
+    (counts.actual > 0).then(|| Figures {
         mcc1: against_none.mcc(),
         mcc2: against_all.mcc(),
-        site_precision: sites.then(|| share(exact, against_all.true_positives + against_all.false_positives)),
-        site_recall: sites.then(|| share(exact, present)),
+        site_precision: sites.then(|| share(exact, counts.predicted)),
+        site_recall: sites.then(|| share(exact, counts.actual)),
     })
 }

@@ -7,6 +7,7 @@ mod fuse_and_mi;
 mod input;
 mod signal_predict;
 mod signal_train;
+mod train;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -51,6 +52,7 @@ impl Folder {
     fn command(&self, arguments: &str) -> Command {
         let mut command = cargo_bin_cmd!("protlens");
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
+        command.env("PROTLENS_CACHE", self.path("cache"));
         command
     }
 

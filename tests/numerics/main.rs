@@ -1,10 +1,12 @@
-//! Linear algebra, fusion and dependence against LAPACK, NumPy and SciPy (`fixtures/make_numerics.py`).
+//! Linear algebra, fusion, dependence and heads against NumPy and its kin (`fixtures/make_numerics.py`).
 
 #[path = "../common/mod.rs"]
 mod common;
 mod dependence;
 mod fuse;
+mod heads;
 mod linalg;
+mod pipeline;
 
 use protlens::Silent;
 use protlens::linalg::{InMemory, Rows, multiply};

@@ -4,10 +4,15 @@
 
 mod console;
 mod embed;
+mod eval;
 mod fuse;
+mod info;
+mod labelled;
 mod mi;
+mod predict;
 mod signal;
 mod sources;
+mod train;
 
 use std::io::ErrorKind;
 use std::num::NonZeroU16;
@@ -46,6 +51,10 @@ enum Command {
     #[command(subcommand)]
     Fuse(fuse::Command),
     Mi(mi::Mi),
+    Train(train::Train),
+    Predict(predict::Predict),
+    Eval(eval::Eval),
+    Info(info::Info),
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -57,6 +66,10 @@ fn run(cli: Cli) -> Result<()> {
     match cli.command {
         Command::Signal(command) => command.run(cli.seed, &console),
         Command::Fuse(command) => command.run(cli.seed, &console),
+        Command::Train(command) => command.run(cli.seed, &console),
+        Command::Predict(command) => command.run(&console),
+        Command::Eval(command) => command.run(&console),
+        Command::Info(command) => command.run(),
         Command::Mi(command) => command.run(&console),
         Command::Embed(command) => command.run(&console),
     }

@@ -27,9 +27,23 @@ impl SourceArgs {
         outputs: impl IntoIterator<Item = &'a PathBuf>,
         console: &Console,
     ) -> Result<Joined> {
-        check_outputs(Joined::files(&self.sources)?.iter().chain(other_input), outputs)?;
-        let joined = Joined::open(&self.sources)?;
-        joined.warnings().iter().for_each(|(what, tally)| console.warn_about(what, tally));
-        Ok(joined)
+        check(&self.sources, other_input, outputs)?;
+        join(&self.sources, console)
     }
+}
+
+pub(crate) fn check<'a, 'b>(
+    sources: &[PathBuf],
+    other_inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'b PathBuf>,
+) -> Result<()> {
+    let mut inputs = Joined::files(sources)?;
+    inputs.extend(other_inputs.into_iter().cloned());
+    check_outputs(&inputs, outputs)
+}
+
+pub(crate) fn join(sources: &[PathBuf], console: &Console) -> Result<Joined> {
+    let joined = Joined::open(sources)?;
+    joined.warnings().iter().for_each(|(what, tally)| console.warn_about(what, tally));
+    Ok(joined)
 }

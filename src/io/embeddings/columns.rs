@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use crate::error::ensure;
+use crate::io::table::ID_NAMES;
 use crate::{Error, Result};
-
-const ID_NAMES: [&str; 7] = ["id", "identifier", "name", "entry", "accession", "protein_id", "protein"];
 
 pub(super) fn number(cell: &[u8]) -> Option<f32> {
     let text = str::from_utf8(cell).ok()?;

@@ -1,6 +1,5 @@
 //! From FASTA files to a file of embeddings, by way of a store that lets a killed run resume.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{Contents, EmbeddingWriter, Format, Provenance};
@@ -57,7 +56,7 @@ pub fn embed_files(
     let mut store = folder
         .as_ref()
         .map_or_else(|| Store::temporary(&embedder), |folder| Store::open(folder, &embedder, &weights))?;
-    let written = work_left(inputs, &embedder, &store).and_then(|residues| {
+    let written = work_left(inputs, &store).and_then(|residues| {
         progress.start("embedding residues", residues);
         let (records, summary) = fill(proteins, &embedder, &mut store, progress)?;
         write(&records, &embedder, &store, (checkpoint.name(), weights), output).map(|()| summary)
@@ -101,17 +100,11 @@ fn write(
 
 /// The residues still to embed; 0 if an input can be read only once. Reading the input through first also
 /// finds a fault in it before hours are spent.
-fn work_left(inputs: &[PathBuf], embedder: &Embedder, store: &Store<'_>) -> Result<u64> {
+fn work_left(inputs: &[PathBuf], store: &Store<'_>) -> Result<u64> {
     if !inputs.iter().all(|input| input.is_file()) {
         return Ok(0);
     }
-    let mut seen = HashSet::new();
-    fasta::Reader::open(inputs)?.try_fold(0, |total, protein| {
-        let sequence = protein?.sequence;
-        let key = store.key(&sequence);
-        let is_new = store.rows(key).is_none() && seen.insert(key);
-        Ok(total + if is_new { embedder.residues(&sequence).len() as u64 } else { 0 })
-    })
+    store.residues_left(fasta::Reader::open(inputs)?.map(|protein| Ok(protein?.sequence)))
 }
 
 /// Stores every protein's embedding, and returns each record's id and key.

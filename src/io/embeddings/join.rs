@@ -82,6 +82,11 @@ impl Joined {
         &self.warnings
     }
 
+    /// Whether its sources have ids.
+    pub fn has_ids(&self) -> bool {
+        self.inputs[0].has_ids()
+    }
+
     /// The id of protein `index` in the first source, or its row number if there are no ids.
     pub fn label(&self, index: usize) -> String {
         self.inputs[0].id(self.places[0][index]).map_or_else(|| (index + 1).to_string(), String::from)
@@ -151,7 +156,7 @@ impl Sources for Joined {
     }
 
     fn id(&self, index: usize) -> String {
-        if self.inputs[0].has_ids() { self.label(index) } else { format!("row {}", index + 1) }
+        if self.has_ids() { self.label(index) } else { format!("row {}", index + 1) }
     }
 
     fn read(&mut self, first: usize, mut out: MatMut<'_, f32>) -> Result<()> {

@@ -11,8 +11,8 @@ use super::file::Opened;
 use super::flat::{RowIds, Spool};
 use super::writer::{Contents, Sink};
 use crate::error::ensure;
-use crate::io::Output;
 use crate::io::table::{TableReader, TableWriter};
+use crate::io::{Output, input};
 use crate::tensor::Tensor;
 use crate::{Error, Result};
 
@@ -65,7 +65,8 @@ impl Body {
 pub(super) fn open(bytes: impl Read + 'static) -> Result<Opened> {
     let unknown =
         || Error::invalid("there are no embeddings here: this is not HDF5, npz, npy, or a table of numbers");
-    let (mut table, mut titles, mut body, mut rows) = (TableReader::new(bytes)?, Vec::new(), None::<Body>, 0);
+    let (mut table, mut titles, mut body, mut rows) =
+        (TableReader::new(input::decode(bytes), b"\t;, ")?, Vec::new(), None::<Body>, 0);
     while let Some((line, cells)) = table.next()? {
         // Two cells above wider rows were no data: a title with a year, or word2vec's counts.
         body = body.filter(|body| !(rows == 1 && body.columns.total <= 2 && cells.len() > 2));

@@ -5,6 +5,7 @@ mod download;
 
 use std::path::PathBuf;
 
+use super::{user_cache, variable};
 use crate::error::ensure;
 use crate::{Error, Progress, Result};
 
@@ -12,10 +13,6 @@ use crate::{Error, Progress, Result};
 pub(super) struct Repository {
     id: String,
     folder: PathBuf,
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// Whether `name` can stand as one part of a path or a URL.
@@ -33,7 +30,6 @@ pub(super) fn is_id(id: &str) -> bool {
 impl Repository {
     pub(super) fn new(id: &str) -> Result<Self> {
         let path = |name| variable(name).map(PathBuf::from);
-        let user_cache = || path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let home = || path("HF_HOME").or_else(|| Some(user_cache()?.join("huggingface")));
         let cache = path("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")));
         let cache =

@@ -31,6 +31,8 @@ impl Log {
     pub(super) fn open(path: &Path) -> Result<Self> {
         let file =
             File::options().read(true).write(true).create(true).truncate(false).open(path).in_file(path)?;
+        // A cache drops the logs that were used longest ago. Only a file's owner may say so, and it is no loss.
+        let _ = file.set_modified(std::time::SystemTime::now());
         let mut log = Self { path: path.into(), file, index: HashMap::new(), end: 0 };
         log.locked(|_| Ok(()))?;
         Ok(log)

@@ -4,12 +4,15 @@
 //! changes the numbers, and within it a protein is found by the hash of its residues. A run may be killed at
 //! any moment, and several may share one store.
 
+mod cache;
 mod log;
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use cache::Cache;
 use log::Log;
 use protlens_kernels::Isa;
 
@@ -81,15 +84,37 @@ impl<'a> Store<'a> {
         self.logs.iter().try_fold(0, |_, log| Some(log.count(key)? / self.embedder.width()))
     }
 
+    /// The residues that [`Store::fill`] would embed.
+    ///
+    /// # Errors
+    /// The first among `sequences`.
+    pub fn residues_left(
+        &self,
+        mut sequences: impl Iterator<Item = Result<impl Borrow<Sequence>>>,
+    ) -> Result<u64> {
+        let mut seen = HashSet::new();
+        sequences.try_fold(0, |total, sequence| {
+            let sequence = sequence?;
+            let is_new = self.new_key(sequence.borrow(), &mut seen).is_some();
+            Ok(total + if is_new { self.embedder.residues(sequence.borrow()).len() as u64 } else { 0 })
+        })
+    }
+
+    /// The key of `sequence`, if it is neither stored nor `seen` already.
+    fn new_key(&self, sequence: &Sequence, seen: &mut HashSet<Key>) -> Option<Key> {
+        Some(self.key(sequence)).filter(|&key| self.rows(key).is_none() && seen.insert(key))
+    }
+
     /// Embeds those of `sequences` that are not stored yet, each once, and returns how many that was.
     ///
     /// # Errors
     /// Those of the embedder and of the disk. What was finished stays in the store.
     pub fn fill(&mut self, sequences: &[Sequence], progress: &dyn Progress) -> Result<usize> {
         let mut seen = HashSet::new();
-        let keyed = sequences.iter().map(|sequence| (self.key(sequence), sequence));
-        let (keys, missing): (Vec<Key>, Vec<&Sequence>) =
-            keyed.filter(|&(key, _)| self.rows(key).is_none() && seen.insert(key)).unzip();
+        let (keys, missing): (Vec<Key>, Vec<&Sequence>) = sequences
+            .iter()
+            .filter_map(|sequence| Some((self.new_key(sequence, &mut seen)?, sequence)))
+            .unzip();
         self.embedder.embed_each(&missing, progress, |i, layers| {
             self.logs.iter_mut().zip(&layers).try_for_each(|(log, values)| log.put(keys[i], values))
         })?;
@@ -125,9 +150,11 @@ impl<'a> Store<'a> {
     }
 
     fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let entries = self.folder.iter().flat_map(fs::read_dir).flatten().flatten();
-        entries
-            .map(|entry| entry.path())
-            .filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
+        self.folder.iter().flat_map(|folder| logs_in(folder))
     }
+}
+
+fn logs_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
 }

@@ -1,0 +1,37 @@
+//! Giving each feature the training set's zero mean and unit deviation.
+
+use protlens_kernels::Isa;
+use rayon::prelude::*;
+
+use crate::tensor::Tensor;
+
+/// `(x - mean)·scale`, as the two rows of one tensor. A constant feature becomes zero.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standardiser(pub(crate) Tensor);
+
+impl Standardiser {
+    /// Measures the columns of `x`.
+    pub fn fit(x: &Tensor) -> Self {
+        let (isa, width, count) = (Isa::active(), x.cols(), x.rows() as f64);
+        let (mut mean, mut variance) = (vec![0.0; width], vec![0.0; width]);
+        x.chunks(width).for_each(|row| isa.zip(&mut mean, [row], |mean, [x]| *mean += f64::from(x) / count));
+        let mean = Tensor::from_fn([width], |j| mean[j] as f32);
+        x.chunks(width).for_each(|row| {
+            isa.zip(&mut variance, [row, &mean], |sum, [x, mean]| *sum += f64::from(x - mean).powi(2) / count)
+        });
+        let scale = |j: usize| {
+            Some(variance[j].sqrt() as f32)
+                .filter(|&deviation| deviation > 1e-6 * mean[j].abs() + 1e-20)
+                .map_or(0.0, f32::recip)
+        };
+        Self(Tensor::stack(&[mean.clone(), Tensor::from_fn([width], scale)]))
+    }
+
+    /// Standardises rows of the same width.
+    pub fn apply(&self, mut x: Tensor) -> Tensor {
+        let inputs = [self.0.row(0), self.0.row(1)];
+        x.par_chunks_mut(self.0.cols())
+            .for_each(|row| Isa::active().zip(row, inputs, |x, [mean, scale]| *x = (*x - mean) * scale));
+        x
+    }
+}

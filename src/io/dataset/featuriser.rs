@@ -1,0 +1,231 @@
+//! The embeddings of proteins: computed, cached, or read from other tools' files.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
+
+use crate::embed::{Embedder, Layers, Settings};
+use crate::error::ensure;
+use crate::ids::{Tally, accession};
+use crate::io::checkpoint::Checkpoint;
+use crate::io::embeddings::Joined;
+use crate::io::store::Cache;
+use crate::linalg::{Origin, Source, Sources, columns};
+use crate::pipeline::{Data, Example, Features, Model};
+use crate::protein::{Protein, Sequence};
+use crate::tensor::{MatMut, Tensor};
+use crate::{Error, Progress, Result};
+
+/// An embedder, and the layers wanted of it.
+pub struct Wanted {
+    /// A name or path, as [`Checkpoint::open`] takes it.
+    pub location: String,
+    /// The layers.
+    pub layers: Layers,
+}
+
+struct Loaded {
+    embedder: Embedder,
+    name: String,
+    location: String,
+    hash: String,
+}
+
+/// Gives proteins their embeddings: those of each embedder's layers, and then those of the files.
+pub struct Featuriser {
+    embedders: Vec<Loaded>,
+    /// With the row of each id.
+    files: Option<(Joined, HashMap<String, usize>)>,
+    /// A hash of the sequence that each row of the files has stood for.
+    sequences_of_rows: HashMap<usize, u64>,
+    cache: Option<Cache>,
+}
+
+impl Featuriser {
+    /// Loads the embedders, and downloads them if need be.
+    ///
+    /// # Errors
+    /// If one cannot be loaded, or the files have no ids to match proteins by.
+    pub fn new(
+        wanted: Vec<Wanted>,
+        files: Option<Joined>,
+        cache: Option<Cache>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let mut embedders: Vec<Loaded> = Vec::new();
+        for Wanted { location, layers } in wanted {
+            let checkpoint = Checkpoint::open(&location, progress)?;
+            let (hash, name) = (checkpoint.hash()?, checkpoint.name().to_string());
+            ensure!(
+                embedders.iter().all(|other| other.hash != hash),
+                "{name} is given twice; list all of its layers after one @"
+            );
+            // A path must still lead there from another folder.
+            let location =
+                Path::new(&location).canonicalize().map_or(location, |path| path.display().to_string());
+            embedders.push(Loaded {
+                embedder: checkpoint.load(Settings { layers, ..Settings::default() })?,
+                name,
+                location,
+                hash,
+            });
+        }
+        ensure!(
+            files.as_ref().is_none_or(Joined::has_ids),
+            "the embedding files have no ids, so they cannot be matched to proteins"
+        );
+        let indexed = |joined: Joined| {
+            let rows = (0..joined.count())
+                .rev()
+                .map(|row| (accession(&joined.label(row)).to_string(), row))
+                .collect();
+            (joined, rows)
+        };
+        Ok(Self { embedders, files: files.map(indexed), sequences_of_rows: HashMap::new(), cache })
+    }
+
+    /// For the sources of `model`. `moved` gives new places of its embedders, in order.
+    ///
+    /// # Errors
+    /// As for [`Featuriser::new`], or if the sources are not those that it was trained on.
+    pub fn for_model(
+        model: &Model,
+        moved: &[String],
+        files: Option<Joined>,
+        cache: Option<Cache>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let computed =
+            Vec::from_iter(
+                model.sources().iter().filter_map(|source| source.origin.as_ref()).filter_map(|origin| {
+                    Some((model.locations().get(origin.weights.as_ref()?)?, origin.layer))
+                }),
+            );
+        let groups = Vec::from_iter(computed.chunk_by(|a, b| a.0 == b.0));
+        ensure!(
+            moved.is_empty() || moved.len() == groups.len(),
+            "the model has {} embedders, but {} are given",
+            groups.len(),
+            moved.len()
+        );
+        let wanted = |(i, layers): (usize, &&[(&String, usize)])| Wanted {
+            location: moved.get(i).unwrap_or(layers[0].0).clone(),
+            layers: Layers::Only(layers.iter().map(|layer| layer.1).collect()),
+        };
+        let featuriser = Self::new(groups.iter().enumerate().map(wanted).collect(), files, cache, progress)?;
+        Source::check_all(&featuriser.sources(), model.sources())?;
+        Ok(featuriser)
+    }
+
+    /// Its sources, in order.
+    pub fn sources(&self) -> Vec<Source> {
+        let layers = self.embedders.iter().flat_map(|Loaded { embedder, name, hash, .. }| {
+            embedder.layers().iter().map(move |&layer| Source {
+                name: format!("{name}@{layer}"),
+                width: embedder.width(),
+                origin: Some(Origin { embedder: name.clone(), weights: Some(hash.clone()), layer }),
+            })
+        });
+        layers.chain(self.files.iter().flat_map(|(joined, _)| joined.sources().to_vec())).collect()
+    }
+
+    /// The number of layers of each embedder.
+    pub fn layer_counts(&self) -> impl Iterator<Item = usize> {
+        self.embedders.iter().map(|loaded| loaded.embedder.layers().len())
+    }
+
+    /// For [`Model::with_context`].
+    pub fn locations(&self) -> BTreeMap<String, String> {
+        self.embedders.iter().map(|loaded| (loaded.hash.clone(), loaded.location.clone())).collect()
+    }
+
+    /// The proteins of its files, without sequences; `None` if it has embedders, which need sequences.
+    pub fn proteins_in_files(&self) -> Option<Vec<Protein>> {
+        let (joined, _) = self.files.as_ref().filter(|_| self.embedders.is_empty())?;
+        Some((0..joined.count()).map(|row| Protein { id: joined.label(row), ..Protein::default() }).collect())
+    }
+
+    /// A row for each of `proteins`, which is all zeros in a source that has nothing for it.
+    ///
+    /// # Errors
+    /// Those of the embedders, the cache and the files.
+    pub fn features(&mut self, proteins: &[&Protein], progress: &dyn Progress) -> Result<Features> {
+        let sources = self.sources();
+        let mut matrices =
+            Vec::from_iter(sources.iter().map(|source| Tensor::zeros([proteins.len(), source.width])));
+        let (sequences, mut rest): (Vec<Sequence>, _) =
+            (proteins.iter().map(|protein| protein.sequence.clone()).collect(), &mut matrices[..]);
+        for Loaded { embedder, hash, .. } in &self.embedders {
+            let own = rest.split_off_mut(..embedder.layers().len()).expect("each layer is a source");
+            let mut put = |row: usize, layers: &[Tensor]| {
+                own.iter_mut()
+                    .zip(layers)
+                    .for_each(|(matrix, layer)| matrix.row_mut(row).copy_from_slice(layer))
+            };
+            match &self.cache {
+                Some(cache) => cache.embed(embedder, hash, &sequences, progress, put)?,
+                None => embedder
+                    .embed(&sequences, progress)?
+                    .iter()
+                    .enumerate()
+                    .for_each(|(row, layers)| put(row, layers)),
+            }
+        }
+        if let Some((joined, rows)) = &mut self.files {
+            let columns = columns(joined.sources());
+            let mut values = vec![0.0; columns.last().map_or(0, |last| last.end)];
+            for (row, &place) in proteins
+                .iter()
+                .enumerate()
+                .filter_map(|(row, protein)| Some((row, rows.get(accession(&protein.id))?)))
+            {
+                let Protein { id, sequence, .. } = proteins[row];
+                let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(sequence);
+                let is_same =
+                    sequence.is_empty() || *self.sequences_of_rows.entry(place).or_insert(hash) == hash;
+                ensure!(
+                    is_same,
+                    "two different sequences are called {id}, so -x cannot tell their embeddings apart"
+                );
+                let width = values.len();
+                joined.read(place, MatMut::new(&mut values, 1, width))?;
+                rest.iter_mut().zip(&columns).for_each(|(matrix, columns)| {
+                    matrix.row_mut(row).copy_from_slice(&values[columns.clone()])
+                });
+            }
+        }
+        Ok(Features { sources, matrices })
+    }
+
+    /// `examples` with their embeddings, and those that were left out for lack of one.
+    ///
+    /// # Errors
+    /// As for [`Featuriser::features`], or if none has an embedding.
+    pub fn data(&mut self, examples: Vec<Example>, progress: &dyn Progress) -> Result<(Data, Tally)> {
+        let has_sequences = examples.iter().any(|example| !example.protein.sequence.is_empty());
+        ensure!(
+            has_sequences || self.embedders.is_empty(),
+            "the labels come with no sequences; call their column `sequence`, or give them with --sequences, or give embeddings with -x"
+        );
+        let mut features =
+            self.features(&Vec::from_iter(examples.iter().map(|example| &example.protein)), progress)?;
+        let (mut missing, mut rows, mut kept) = (Tally::default(), Vec::new(), Vec::new());
+        for (row, example) in examples.into_iter().enumerate() {
+            if features.has(row) {
+                rows.push(row);
+                kept.push(example);
+            } else {
+                missing.add(&example.protein.id);
+            }
+        }
+        if kept.is_empty() {
+            return Err(Error::invalid(format!(
+                "none of the labelled proteins has an embedding: {missing}; are the files' ids in a column called `id`?"
+            )));
+        }
+        if missing.count() > 0 {
+            features = features.select(&Vec::from_iter(0..features.sources.len()), &rows);
+        }
+        Ok((Data { examples: kept, features }, missing))
+    }
+}

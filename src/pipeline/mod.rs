@@ -1,0 +1,24 @@
+//! From labelled embeddings to a fitted model with an honest estimate of its accuracy.
+//!
+//! ```text
+//! sources ─► fuse ─► standardise ─► head ─► calibrate ─► label
+//! ```
+//!
+//! Everything in that line is fitted inside each split. `io::dataset` reads the labels and finds the embeddings.
+
+mod data;
+mod evaluation;
+
+mod model;
+mod preparation;
+mod relatives;
+mod search;
+mod split;
+mod train;
+
+pub use data::{Data, Example, Features, Part, Task};
+pub use evaluation::{Evaluation, Figures};
+pub use model::{Answer, Estimate, Model, Prediction};
+pub use relatives::relatives;
+pub use search::Recipe;
+pub use split::Holdout;

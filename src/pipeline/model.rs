@@ -1,0 +1,224 @@
+//! A trained model, and its predictions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+
+use rayon::prelude::*;
+
+use super::data::Features;
+use super::evaluation::Figures;
+use super::preparation::Preparation;
+use super::split::Holdout;
+use crate::Result;
+use crate::fuse::Fusion;
+use crate::heads::{Head, Linear, Neighbours, Targets, probabilities};
+use crate::linalg::Source;
+use crate::protein::Protein;
+
+/// How well a model should do on new proteins.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "models", derive(serde::Serialize, serde::Deserialize))]
+pub struct Estimate {
+    /// Which proteins that is known from.
+    pub holdout: Holdout,
+    /// How it did on them.
+    pub figures: Figures,
+    /// How many of them, or of their groups, were in the training set too.
+    pub seen_in_training: usize,
+}
+
+impl Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, on {}", self.figures, self.holdout.meaning())?;
+        match self.seen_in_training {
+            0 => Ok(()),
+            seen => write!(
+                f,
+                "; but {seen} of those share a sequence, id or group with a training protein, which flatters it"
+            ),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "models", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Settings {
+    pub(super) sources: Vec<Source>,
+    pub(super) head: Head,
+    pub(super) penalty: Option<f32>,
+    pub(super) classes: Vec<String>,
+    pub(super) sharpness: f32,
+    pub(super) usual_similarity: f32,
+    /// Of the training proteins.
+    pub(super) ids: Vec<String>,
+    pub(super) fingerprints: BTreeSet<u64>,
+    pub(super) targets: Targets,
+    pub(super) estimate: Option<Estimate>,
+    pub(super) label_name: String,
+    pub(super) locations: BTreeMap<String, String>,
+}
+
+/// A fusion and a head, fitted on labelled proteins.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub(super) settings: Settings,
+    pub(super) preparation: Preparation,
+    /// Without it, the neighbours are the head.
+    pub(super) linear: Option<Linear>,
+    pub(super) neighbours: Neighbours,
+}
+
+/// What a model says of one protein.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer<'a> {
+    /// The likeliest classes with their calibrated probabilities, likeliest first.
+    Classes(Vec<(&'a str, f32)>),
+    /// A number.
+    Number(f32),
+}
+
+/// An [`Answer`], and how far to trust it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prediction<'a> {
+    /// The answer.
+    pub answer: Answer<'a>,
+    /// The id of the most similar training protein.
+    pub nearest: &'a str,
+    /// The cosine of their standardised features.
+    pub similarity: f32,
+    /// Whether that is lower than for 95% of held-out proteins. The protein may then be of no known class.
+    pub is_unusual: bool,
+}
+
+/// A hash of the sequence (FNV-1a) that is the same in every release; `None` if there is no sequence.
+pub(super) fn fingerprint(protein: &Protein) -> Option<u64> {
+    let hash = |hash: u64, &residue: &u8| (hash ^ u64::from(residue)).wrapping_mul(0x100_0000_01b3);
+    (!protein.sequence.is_empty())
+        .then(|| protein.sequence.residues().iter().fold(0xcbf2_9ce4_8422_2325, hash))
+}
+
+impl Model {
+    /// The sources that it needs, in order.
+    pub fn sources(&self) -> &[Source] {
+        &self.settings.sources
+    }
+
+    /// The classes; none for a regression.
+    pub fn classes(&self) -> &[String] {
+        &self.settings.classes
+    }
+
+    /// Its head, and that head's penalty if it has one.
+    pub fn head(&self) -> (Head, Option<f32>) {
+        (self.settings.head, self.settings.penalty)
+    }
+
+    /// Its fusion.
+    pub fn fusion(&self) -> &Fusion {
+        &self.preparation.fusion
+    }
+
+    /// The ids of its training proteins.
+    pub fn training_ids(&self) -> &[String] {
+        &self.settings.ids
+    }
+
+    /// How well it should do.
+    pub fn estimate(&self) -> Option<Estimate> {
+        self.settings.estimate
+    }
+
+    /// For the hash of each embedder that computes its sources, where that embedder is found. Other sources come
+    /// from files.
+    pub fn locations(&self) -> &BTreeMap<String, String> {
+        &self.settings.locations
+    }
+
+    /// The field that held its labels.
+    pub fn label_name(&self) -> &str {
+        &self.settings.label_name
+    }
+
+    /// Records [`Model::label_name`], and those of the [`Model::locations`] that it needs.
+    pub fn with_context(mut self, label_name: String, mut locations: BTreeMap<String, String>) -> Self {
+        let hashes = || self.sources().iter().filter_map(|source| source.origin.as_ref()?.weights.as_ref());
+        locations.retain(|hash, _| hashes().any(|used| used == hash));
+        (self.settings.label_name, self.settings.locations) = (label_name, locations);
+        self
+    }
+
+    /// A prediction for each protein that has every source, with up to `top` classes.
+    ///
+    /// # Errors
+    /// If the sources are not those that it was trained on.
+    pub fn predict(&self, features: &Features, top: usize) -> Result<Vec<Option<Prediction<'_>>>> {
+        Source::check_all(&features.sources, self.sources())?;
+        let Settings { classes, sharpness, usual_similarity, ids, targets, .. } = &self.settings;
+        let x = self.preparation.apply(features)?;
+        let scores = self
+            .linear
+            .as_ref()
+            .map_or_else(|| self.neighbours.scores(&x, targets), |linear| linear.scores(&x));
+        let answer = |scores: &[f32]| {
+            let Targets::Classes { .. } = targets else { return Answer::Number(scores[0]) };
+            let mut ranked =
+                Vec::from_iter(classes.iter().map(String::as_str).zip(probabilities(scores, *sharpness)));
+            ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+            Answer::Classes(ranked[..top.clamp(1, ranked.len())].to_vec())
+        };
+        let rows = scores.par_chunks(targets.width()).zip(self.neighbours.nearest(&x)).enumerate();
+        let predict = |(row, (scores, (nearest, similarity))): (usize, (_, (usize, f32)))| {
+            let is_unusual = similarity < *usual_similarity;
+            features.has(row).then(|| Prediction {
+                answer: answer(scores),
+                nearest: &ids[nearest],
+                similarity,
+                is_unusual,
+            })
+        };
+        Ok(rows.map(predict).collect())
+    }
+}
+
+#[cfg(feature = "models")]
+impl crate::tensor::Parts for Model {
+    const KIND: &str = "pipeline";
+    type Settings = (Settings, <Fusion as crate::tensor::Parts>::Settings);
+
+    fn to_parts(&self) -> (Self::Settings, crate::tensor::NamedTensors) {
+        let (fusion, mut tensors) = self.fusion().to_parts();
+        tensors.insert("standardiser", self.preparation.standardiser.0.clone());
+        tensors.insert("neighbours", self.neighbours.0.clone());
+        self.linear.iter().for_each(|linear| tensors.insert("linear", linear.0.clone()));
+        ((self.settings.clone(), fusion), tensors)
+    }
+
+    fn from_parts(
+        (settings, fusion): Self::Settings,
+        mut tensors: crate::tensor::NamedTensors,
+    ) -> Result<Self> {
+        let (count, width) = (settings.ids.len(), settings.targets.width());
+        let labels_fit = match &settings.targets {
+            Targets::Classes { labels, count } => {
+                *count == settings.classes.len() && labels.iter().all(|label| label < count)
+            }
+            Targets::Numbers(_) => true,
+        };
+        crate::error::ensure!(
+            count > 0 && settings.targets.count() == count && labels_fit,
+            "its labels do not fit its training proteins"
+        );
+        let dim = fusion.dim;
+        let standardiser = crate::heads::Standardiser(tensors.take("standardiser", &[2, dim])?);
+        let neighbours = Neighbours(tensors.take("neighbours", &[count, dim])?);
+        let linear = (settings.head == Head::Logistic)
+            .then(|| tensors.take("linear", &[dim + 1, width]).map(Linear))
+            .transpose()?;
+        Ok(Self {
+            settings,
+            preparation: Preparation { fusion: Fusion::from_parts(fusion, tensors)?, standardiser },
+            linear,
+            neighbours,
+        })
+    }
+}
