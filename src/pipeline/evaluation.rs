@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::{self, Display};
 
 use super::data::{Example, Features};
-use super::model::{Answer, Model, fingerprint};
+use super::model::{Answer, Model};
 use crate::Result;
 use crate::ids::{Tally, accession};
 use crate::metrics::{Confusions, rmse, share, spearman, wilson_interval};
@@ -82,8 +82,11 @@ impl Evaluation {
         );
         for (example, prediction) in examples.into_iter().zip(model.predict(features, 5)?) {
             let (Example { protein, label, .. }, Some(prediction)) = (example, prediction) else { continue };
-            let by_sequence =
-                fingerprint(protein).filter(|_| !hashes.is_empty()).map(|hash| hashes.contains(&hash));
+            let by_sequence = protein
+                .sequence
+                .fingerprint()
+                .filter(|_| !hashes.is_empty())
+                .map(|hash| hashes.contains(&hash));
             if by_sequence.unwrap_or_else(|| ids.contains(accession(&protein.id))) {
                 self.seen_in_training.add(&protein.id);
             }

@@ -13,7 +13,6 @@ use crate::Result;
 use crate::fuse::Fusion;
 use crate::heads::{Head, Linear, Neighbours, Targets, probabilities};
 use crate::linalg::Source;
-use crate::protein::Protein;
 
 /// How well a model should do on new proteins.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,13 +87,6 @@ pub struct Prediction<'a> {
     pub similarity: f32,
     /// Whether that is lower than for 95% of held-out proteins. The protein may then be of no known class.
     pub is_unusual: bool,
-}
-
-/// A hash of the sequence (FNV-1a) that is the same in every release; `None` if there is no sequence.
-pub(super) fn fingerprint(protein: &Protein) -> Option<u64> {
-    let hash = |hash: u64, &residue: &u8| (hash ^ u64::from(residue)).wrapping_mul(0x100_0000_01b3);
-    (!protein.sequence.is_empty())
-        .then(|| protein.sequence.residues().iter().fold(0xcbf2_9ce4_8422_2325, hash))
 }
 
 impl Model {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::data::{Data, Part, Task};
 use super::evaluation::Evaluation;
-use super::model::{Estimate, Model, Settings, fingerprint};
+use super::model::{Estimate, Model, Settings};
 use super::preparation::Preparation;
 use super::search::{Choice, Recipe, Search};
 use super::split::{FOLDS, Folds, Holdout, Split};
@@ -126,7 +126,7 @@ impl Trainer<'_> {
             sharpness: choice.calibration.sharpness,
             usual_similarity: -1.0,
             ids: proteins().map(|protein| protein.id.clone()).collect(),
-            fingerprints: proteins().filter_map(fingerprint).collect(),
+            fingerprints: proteins().filter_map(|protein| protein.sequence.fingerprint()).collect(),
             targets,
             estimate: None,
             label_name: "label".into(),

@@ -78,6 +78,12 @@ impl Sequence {
             && others.nth(self.len() / 20).is_none()
             && [&b"A"[..], b"C", b"G", b"TU"].into_iter().all(has)
     }
+
+    /// A hash (FNV-1a) that is the same in every release; `None` if it is empty.
+    pub(crate) fn fingerprint(&self) -> Option<u64> {
+        let hash = |hash: u64, &residue: &u8| (hash ^ u64::from(residue)).wrapping_mul(0x100_0000_01b3);
+        (!self.is_empty()).then(|| self.residues.iter().fold(0xcbf2_9ce4_8422_2325, hash))
+    }
 }
 
 impl FromStr for Sequence {

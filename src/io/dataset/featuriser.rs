@@ -1,7 +1,6 @@
 //! The embeddings of proteins: computed, cached, or read from other tools' files.
 
 use std::collections::{BTreeMap, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
 use crate::embed::{Embedder, Layers, Settings};
@@ -36,7 +35,7 @@ pub struct Featuriser {
     embedders: Vec<Loaded>,
     /// With the row of each id.
     files: Option<(Joined, HashMap<String, usize>)>,
-    /// A hash of the sequence that each row of the files has stood for.
+    /// The fingerprint of the sequence that each row of the files has stood for.
     sequences_of_rows: HashMap<usize, u64>,
     cache: Option<Cache>,
 }
@@ -180,9 +179,9 @@ impl Featuriser {
                 .filter_map(|(row, protein)| Some((row, rows.get(accession(&protein.id))?)))
             {
                 let Protein { id, sequence, .. } = proteins[row];
-                let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(sequence);
-                let is_same =
-                    sequence.is_empty() || *self.sequences_of_rows.entry(place).or_insert(hash) == hash;
+                let is_same = sequence
+                    .fingerprint()
+                    .is_none_or(|own| *self.sequences_of_rows.entry(place).or_insert(own) == own);
                 ensure!(
                     is_same,
                     "two different sequences are called {id}, so -x cannot tell their embeddings apart"

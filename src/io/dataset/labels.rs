@@ -60,20 +60,12 @@ impl Labels {
         let (groups, set) = (columns.groups.as_deref().map(need).transpose()?, find("set").or(find("split")));
         let others =
             Vec::from_iter(names.iter().copied().filter(|&name| ![groups, set].contains(&Some(name))));
-        let usual = || {
-            LABEL_NAMES
-                .iter()
-                .find_map(|name| find(name))
-                .or(others.first().copied().filter(|_| others.len() == 1))
+        let usual = LABEL_NAMES.iter().find_map(|name| find(name));
+        let name = match (columns.label.as_deref(), usual, &others[..]) {
+            (Some(given), ..) => need(given)?,
+            (None, Some(name), _) | (None, None, &[name]) => name,
+            _ => return Err(Error::invalid(format!("say with --label which of {listed} holds the labels"))),
         };
-        let name = columns.label.as_deref().map_or_else(
-            || {
-                usual().ok_or_else(|| {
-                    Error::invalid(format!("say with --label which of {listed} holds the labels"))
-                })
-            },
-            need,
-        )?;
 
         let set = set.filter(|&set| set != name);
         let nucleotides =
