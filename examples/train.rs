@@ -17,7 +17,7 @@ fn main() -> protlens::Result<()> {
     };
     let examples = embeddings.chunks(16).enumerate().map(example).collect();
     let sources = vec![Source { name: "drawn".into(), width: 16, origin: None }];
-    let data = Data { examples, features: Features { sources, matrices: vec![embeddings] } };
+    let data = Data { examples, features: Features { sources, matrices: vec![embeddings], residues: None } };
 
     let model = Model::train(&data, &Recipe::default(), &Silent)?;
     if let Some(estimate) = model.estimate() {

@@ -19,6 +19,7 @@
 #![forbid(unsafe_code)]
 
 pub mod autodiff;
+mod checkpoints;
 pub mod dependence;
 pub mod embed;
 mod error;
@@ -39,6 +40,7 @@ pub mod relevance;
 pub mod signal;
 pub mod tensor;
 
+pub use checkpoints::Checkpoints;
 pub use error::{Error, Result};
 pub use progress::{Progress, Silent};
 pub use protlens_kernels as kernels;

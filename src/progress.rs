@@ -1,6 +1,6 @@
 //! How long jobs report, and how they are stopped.
 
-use crate::Result;
+use crate::{Checkpoints, Result};
 
 /// Follows a long job. It may be called from any thread.
 pub trait Progress: Sync {
@@ -14,6 +14,11 @@ pub trait Progress: Sync {
     fn advance(&self, _units: u64) -> Result<()> {
         Ok(())
     }
+
+    /// Where the job may keep its work, to resume from.
+    fn checkpoints(&self) -> Option<&dyn Checkpoints> {
+        None
+    }
 }
 
 /// Reports nothing and never stops the job.
@@ -21,3 +26,30 @@ pub trait Progress: Sync {
 pub struct Silent;
 
 impl Progress for Silent {}
+
+/// One part of a larger job. The part's name comes before that of each of its stages.
+pub(crate) struct Within<'a> {
+    whole: &'a dyn Progress,
+    name: String,
+}
+
+impl<'a> Within<'a> {
+    pub(crate) fn new(whole: &'a dyn Progress, name: String) -> Self {
+        whole.start(&name, 0);
+        Self { whole, name }
+    }
+}
+
+impl Progress for Within<'_> {
+    fn start(&self, stage: &str, total: u64) {
+        self.whole.start(&format!("{}, {stage}", self.name), total);
+    }
+
+    fn advance(&self, units: u64) -> Result<()> {
+        self.whole.advance(units)
+    }
+
+    fn checkpoints(&self) -> Option<&dyn Checkpoints> {
+        self.whole.checkpoints()
+    }
+}

@@ -78,7 +78,7 @@ proptest! {
     #[test]
     fn relevance_and_leak_add_up_to_the_score(seed: u64, tokens in prop::collection::vec(0..5_u8, 12)) {
         let ((net, output), mut random) = (residual_network(), seeded(seed));
-        let weights = net.initialise(&mut random).iter().map(|w| Tensor::uniform(w.shape(), 0.6, &mut random)).collect();
+        let weights: Vec<Tensor> = net.initialise(&mut random).iter().map(|w| Tensor::uniform(w.shape(), 0.6, &mut random)).collect();
         let frozen = Frozen::new(net, weights, Precision::F32);
         let activations = frozen.forward(Input::Symbols { tokens: &tokens, contexts: &[0] });
         for (_, rule) in RULES {
@@ -114,10 +114,16 @@ impl Objective for Regression {
         (0..self.labels.len()).collect()
     }
 
-    fn loss(&self, tape: &mut Tape<'_>, weights: &[Var], examples: &[usize], random: &mut Random) -> Var {
+    fn loss(
+        &self,
+        tape: &mut Tape<'_>,
+        weights: &[Var],
+        examples: &[usize],
+        random: &mut Random,
+    ) -> protlens::Result<Var> {
         let x = Tensor::from_fn([examples.len(), 1, 3], |i| self.x.row(examples[i / 3])[i % 3]);
         let logits = self.network.record(tape, weights, Input::Features(&x), random)(self.logits);
-        tape.cross_entropy(logits, &Vec::from_iter(examples.iter().map(|&i| Some(self.labels[i]))))
+        Ok(tape.cross_entropy(logits, &Vec::from_iter(examples.iter().map(|&i| Some(self.labels[i])))))
     }
 }
 
@@ -130,6 +136,7 @@ const TRAINING: Training = Training {
     schedule: Schedule::Constant,
     decay: 0.2,
     clip: 0.15,
+    precision: Precision::F32,
 };
 
 fn train(training: Training, progress: &dyn Progress) -> protlens::Result<Vec<f32>> {

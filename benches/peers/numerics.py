@@ -1,6 +1,6 @@
 """Times the numerical jobs in protlens, faer, NumPy, scikit-learn and PyTorch, at the meta-embedding paper's sizes.
 
-    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python numerics.py gemm svd mi one_to_n scaling mlp
+    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python numerics.py gemm svd mi one_to_n scaling
 
 Prints one JSON line for each job and peer. Those two variables, where set, hold OpenBLAS to AVX2.
 `svd` and `mi` take real embeddings with --sources A.npy B.npy ...; else they draw correlated ones.
@@ -129,32 +129,8 @@ def scaling(sources: list[np.ndarray]) -> None:
             )
 
 
-def mlp(_: list[np.ndarray]) -> None:
-    nn = torch.nn
-    for hidden, autocast in itertools.product((2048, 16384), (False, True)):
-        model = nn.Sequential(
-            nn.Linear(1000, hidden),
-            nn.ReLU(),
-            nn.Dropout(0.5),
-            nn.Linear(hidden, hidden),
-            nn.ReLU(),
-            nn.Linear(hidden, 1195),
-        )
-        sgd = torch.optim.SGD(model.parameters(), 1e-4, 0.9, weight_decay=1e-5, nesterov=True, fused=True)
-        x, y = torch.randn(128, 1000), torch.randint(1195, (128,))
-
-        def step() -> None:
-            sgd.zero_grad()
-            with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
-                loss = nn.functional.cross_entropy(model(x), y)
-            loss.backward()
-            sgd.step()
-
-        report(f"mlp step, hidden {hidden}, batch 128", "torch bf16" if autocast else "torch f32", ms=1e3 * fastest(step, 4))
-
-
 def main() -> None:
-    jobs = {job.__name__: job for job in (gemm, svd, mi, one_to_n, scaling, mlp)}
+    jobs = {job.__name__: job for job in (gemm, svd, mi, one_to_n, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="+", choices=jobs)
     parser.add_argument("--sources", nargs="+")

@@ -11,8 +11,8 @@
 //! assert_eq!(c, [3.0, 7.0]);
 //! ```
 //!
-//! On one instruction set, no result depends on the number of threads, and no row of a result depends
-//! on the other rows. A kernel panics when its operands' shapes disagree.
+//! On one instruction set, no result depends on the number of threads, and outside training no row of a result
+//! depends on the other rows. A kernel panics when its operands' shapes disagree.
 
 mod activation;
 mod attention;
@@ -28,9 +28,12 @@ mod pool;
 mod reduce;
 mod rotary;
 mod rows;
+mod scalar_attention;
 mod simd;
 mod softmax;
+mod sparse;
 mod symmetric;
+mod update;
 mod view;
 
 pub use activation::Activation;
@@ -42,5 +45,7 @@ pub use lookup::Lookup;
 pub use lstm::Gates;
 pub use pool::Pooling;
 pub use simd::Real;
+pub use sparse::{BAND, Pattern};
 pub use symmetric::{STRIP, Sweep};
+pub use update::{Memory, Update};
 pub use view::{MatMut, MatRef};

@@ -1,12 +1,18 @@
 //! Sums over a slice.
 
 use crate::isa::{Isa, dispatch};
-use crate::simd::Real;
+use crate::rows::{fold, total};
+use crate::simd::{Real, Simd};
 
 /// Enough independent sums to hide an addition's latency at the widest vectors.
 const SUMS: usize = 32;
 
 impl Isa {
+    /// `Σ values`.
+    pub fn sum(self, values: &[f32]) -> f32 {
+        dispatch!(self, simd => total(fold(simd, values, simd.splat(0.0), #[inline(always)] |sum, x| sum + x)))
+    }
+
     /// `Σ aᵢ·bᵢ`, multiplied and summed in `f64`, in the same order on every instruction set.
     pub fn dot<T: Real>(self, a: &[T], b: &[T]) -> f64 {
         assert_eq!(a.len(), b.len(), "a dot product of unequal lengths");

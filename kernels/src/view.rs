@@ -6,6 +6,8 @@
 use std::marker::PhantomData;
 use std::ops::{Bound, Index, IndexMut, Range, RangeBounds};
 
+use bytemuck::Pod;
+
 /// A read-only matrix whose rows or columns are contiguous.
 #[derive(Clone, Copy, Debug)]
 pub struct MatRef<'a, T> {
@@ -89,6 +91,17 @@ impl<'a, T: Copy> MatRef<'a, T> {
         let (rows, cols) = (resolve(rows, self.rows), resolve(cols, self.cols));
         let ptr = self.ptr.wrapping_add(rows.start * self.row_stride + cols.start * self.col_stride);
         Self { ptr, rows: rows.len(), cols: cols.len(), ..self }
+    }
+
+    /// The same bits as another type of the same size and alignment.
+    #[inline(always)]
+    pub(crate) fn cast<U: Pod>(self) -> MatRef<'a, U>
+    where
+        T: Pod,
+    {
+        const { assert!(size_of::<T>() == size_of::<U>() && align_of::<T>() == align_of::<U>()) };
+        let Self { ptr, row_stride, col_stride, rows, cols, .. } = self;
+        MatRef { ptr: ptr.cast(), row_stride, col_stride, rows, cols, borrow: PhantomData }
     }
 
     /// Whether [`MatRef::row`] can be called.

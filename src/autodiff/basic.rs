@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::{Tape, Var};
 use crate::random::Random;
-use crate::tensor::Tensor;
+use crate::tensor::{MatRef, Tensor, dot};
 
 impl Tape<'_> {
     /// `a + b`.
@@ -40,6 +40,39 @@ impl Tape<'_> {
         })
     }
 
+    /// Tensors of one shape with their columns side by side, in `shape`.
+    pub fn join(&mut self, parts: Vec<Var>, shape: &[usize]) -> Var {
+        let joined = Tensor::side_by_side(parts.iter().map(|&part| self[part].clone()).collect());
+        self.record(parts.clone(), joined.reshape(shape), move |tape, _, dy, gradients| {
+            let (rows, cols) = (tape[parts[0]].rows(), tape[parts[0]].cols());
+            for (i, &part) in parts.iter().enumerate() {
+                let own = MatRef::new(&dy, rows, parts.len() * cols).block(.., i * cols..(i + 1) * cols);
+                gradients.add(part, Tensor::from_matrix(own).reshape(tape[part].shape()));
+            }
+        })
+    }
+
+    /// Gives each sequence, over all of its positions and channels, zero mean and unit variance.
+    pub fn normalise(&mut self, x: Var) -> Var {
+        const EPSILON: f32 = 1e-5;
+        let (isa, mut y, size) = (Isa::active(), self[x].clone(), self[x].len() / self[x].shape()[0]);
+        let normalise = |row: &mut [f32]| {
+            let mean = isa.sum(row) / size as f32;
+            isa.zip::<_, f32, 0>(row, [], |x, []| *x -= mean);
+            let scale = (dot(row, row) as f32 / size as f32 + EPSILON).powf(-0.5);
+            isa.zip::<_, f32, 0>(row, [], |x, []| *x *= scale);
+            scale
+        };
+        let scales = Vec::from_iter(y.chunks_mut(size).map(normalise));
+        self.record([x], y, move |_, y, mut dy, gradients| {
+            for ((dy, y), scale) in dy.chunks_mut(size).zip(y.chunks(size)).zip(scales) {
+                let (mean, along) = (isa.sum(dy) / size as f32, dot(dy, y) as f32 / size as f32);
+                isa.zip(dy, [y], |dy, [y]| *dy = scale * (*dy - mean - along * y));
+            }
+            gradients.add(x, dy);
+        })
+    }
+
     /// The values of `x` at the flat `indices`, in `shape`.
     pub fn gather(&mut self, x: Var, indices: Vec<usize>, shape: &[usize]) -> Var {
         let values: &[f32] = &self[x];
@@ -54,7 +87,12 @@ impl Tape<'_> {
     /// `x` is `[sequences, positions, channels]`; with one position this is ordinary dropout.
     pub fn dropout(&mut self, x: Var, rate: f32, random: &mut Random) -> Var {
         let shape = [self[x].shape()[0], self[x].cols()];
-        let mask = Tensor::from_fn(shape, |_| f32::from(random.random::<f32>() >= rate) / (1.0 - rate));
+        let (mut mask, kept) = (Tensor::scratch(shape), 1.0 / (1.0 - rate));
+        let mut draws = vec![0_u32; mask.len()];
+        random.fill(&mut draws[..]);
+        let least = (rate * (1 << 24) as f32).ceil() as u32;
+        Isa::active()
+            .zip(&mut mask, [&draws], |mask, [draw]| *mask = if draw >> 8 >= least { kept } else { 0.0 });
         let mut y = Tensor::scratch(self[x].shape());
         Isa::active().scale_columns(&mut y, &self[x], mask.matrix(), false);
         self.record([x], y, move |tape, _, dy, gradients| {

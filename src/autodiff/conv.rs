@@ -25,11 +25,22 @@ impl Affine {
         bias: &[f32],
         skip: Option<&Tensor>,
     ) -> Tensor {
+        self.with(x, bias, skip, |out, epilogue| weights.convolve(self.conv, x, out, epilogue))
+    }
+
+    /// The forward pass, with `multiply` to supply the product.
+    pub(super) fn with(
+        self,
+        x: &Tensor,
+        bias: &[f32],
+        skip: Option<&Tensor>,
+        multiply: impl FnOnce(MatMut<'_, f32>, Epilogue<'_, f32>),
+    ) -> Tensor {
         let mut y = Tensor::scratch([x.shape()[0], x.shape()[1], bias.len()]);
         let activation = if self.relu { Activation::Relu } else { Activation::Identity };
         let epilogue = Epilogue::store().bias(bias).activation(activation);
         let epilogue = skip.map_or(epilogue, |skip| epilogue.residual(skip.matrix()));
-        weights.convolve(self.conv, x, y.matrix_mut(), epilogue);
+        multiply(y.matrix_mut(), epilogue);
         y
     }
 }
@@ -62,6 +73,14 @@ pub(crate) fn pool(pooling: Pooling, size: usize, x: &Tensor) -> Tensor {
 impl Tape<'_> {
     /// A linear layer. `weights` is `[taps, inputs, outputs]`.
     pub fn affine(&mut self, affine: Affine, x: Var, weights: Var, bias: Var, skip: Option<Var>) -> Var {
+        match (affine.conv.taps, self[weights].len()) {
+            (1, 1) => self.scalar_affine(affine.relu, x, weights, bias, skip),
+            (1, _) => self.dense(affine, x, weights, bias, skip),
+            _ => self.convolution(affine, x, weights, bias, skip),
+        }
+    }
+
+    fn convolution(&mut self, affine: Affine, x: Var, weights: Var, bias: Var, skip: Option<Var>) -> Var {
         let isa = Isa::active();
         let packed = PackedWeights::new(self[weights].matrix(), Precision::F32);
         let y = affine.apply(&self[x], &packed, &self[bias], skip.map(|skip| &self[skip]));

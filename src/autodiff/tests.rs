@@ -2,7 +2,7 @@
 
 use protlens_kernels::{Conv, Lookup, Pooling};
 
-use super::{Affine, Tape, Var};
+use super::{Affine, Gradient, Tape, Var};
 use crate::random::seeded;
 use crate::tensor::{Tensor, dot};
 
@@ -21,7 +21,7 @@ fn check(shapes: &[&[usize]], operation: impl Fn(&mut Tape<'_>, &[Var]) -> Var) 
         let flat = tape.reshape(y, &[1, 1, weights.len()]);
         let (weights, bias) = (tape.constant(weights), tape.constant(Tensor::zeros([1])));
         let total = tape.affine(Affine { conv: Conv::DENSE, relu: false }, flat, weights, bias, None);
-        (value, tape.gradients(total, &vars))
+        (value, Vec::from_iter(tape.gradients(total, &vars).into_iter().map(Gradient::into_tensor)))
     };
     for (input, gradient) in evaluate(&inputs).1.iter().enumerate() {
         assert_eq!(gradient.shape(), shapes[input]);
@@ -97,4 +97,39 @@ fn pooling() {
 #[test]
 fn cross_entropy() {
     check(&[&[3, 4]], |tape, x| tape.cross_entropy(x[0], &[Some(3), None, Some(0)]));
+}
+
+#[test]
+fn squared_error() {
+    check(&[&[3, 1, 1]], |tape, x| tape.squared_error(x[0], &[0.5, -1.0, 0.0]));
+}
+
+#[test]
+fn dense_layers_of_one_weight_and_of_more_inputs_than_rows() {
+    let affine = Affine { conv: Conv::DENSE, relu: true };
+    check(&[&[2, 7, 1], &[1, 1, 1], &[1], &[2, 7, 1]], |tape, x| {
+        tape.affine(affine, x[0], x[1], x[2], Some(x[3]))
+    });
+    check(&[&[2, 1, 7], &[1, 7, 3], &[3]], |tape, x| tape.affine(affine, x[0], x[1], x[2], None));
+}
+
+#[test]
+fn joining_and_normalising() {
+    check(&[&[2, 1, 3], &[2, 1, 3]], |tape, x| tape.join(vec![x[1], x[0], x[1]], &[2, 3, 3]));
+    check(&[&[2, 5, 2]], |tape, x| tape.normalise(x[0]));
+}
+
+#[test]
+fn attention() {
+    check(&[&[2, 3, 4], &[2, 3, 2], &[2]], |tape, x| tape.mix(x[0], x[1], x[2]));
+    check(&[&[2, 3, 4], &[4]], |tape, x| tape.mix(x[0], x[0], x[1]));
+    check(&[&[2, 9, 1], &[2, 9, 1], &[2, 9, 1]], |tape, x| tape.attend_scalars([x[0], x[1], x[2]]));
+}
+
+#[test]
+fn along_proteins() {
+    for reversed in [false, true] {
+        check(&[&[6, 2, 12], &[1, 3, 12]], |tape, x| tape.lstm(x[0], x[1], &[2, 1, 3], reversed));
+    }
+    check(&[&[6, 1, 3]], |tape, x| tape.pool_proteins(Pooling::Max, x[0], &[2, 1, 3]));
 }

@@ -22,23 +22,32 @@ pub(super) struct Piece {
 pub(super) struct Wanted<'a> {
     pub(super) layers: &'a [usize],
     pub(super) width: usize,
-    /// For a mean, whether it counts the start token and the end token. `None` keeps every residue.
-    pub(super) pooled_ends: Option<(bool, bool)>,
+    /// Whether the mean counts the start token and the end token.
+    pub(super) pooled_ends: (bool, bool),
+    /// Whether each residue's state is kept too.
+    pub(super) per_residue: bool,
 }
 
 impl Wanted<'_> {
     /// The tokens of the whole protein that this piece supplies, with 0 as the start token.
     fn tokens(&self, Piece { length, window, .. }: &Piece) -> Range<usize> {
-        let (start, end) = self.pooled_ends.unwrap_or_default();
+        let (start, end) = self.pooled_ends;
         let (before, after) = (start && window.kept.start == 0, end && window.kept.end == *length);
         window.kept.start + 1 - usize::from(before)..window.kept.end + 1 + usize::from(after)
     }
 }
 
+/// One protein in each wanted layer.
+pub(crate) struct Embedding {
+    pub(crate) means: Vec<Tensor>,
+    /// Empty unless they were asked for.
+    pub(crate) residues: Vec<Tensor>,
+}
+
 /// A protein under way, for one layer.
-enum Partial {
-    Sum(Vec<f64>),
-    Rows(Tensor),
+struct Partial {
+    sums: Vec<f64>,
+    rows: Option<Tensor>,
 }
 
 pub(super) struct Collector<'a, F> {
@@ -63,7 +72,7 @@ impl<'a, F> Collector<'a, F> {
     }
 }
 
-impl<F: FnMut(usize, Vec<Tensor>) -> Result<()>> Sink for Collector<'_, F> {
+impl<F: FnMut(usize, Embedding) -> Result<()>> Sink for Collector<'_, F> {
     fn state(&mut self, Place { sequence, layer, token, column }: Place, values: &[f32]) {
         let Some(slot) = self.wanted.layers.iter().position(|&wanted| wanted == layer) else { return };
         let piece = &self.pieces[sequence];
@@ -71,36 +80,42 @@ impl<F: FnMut(usize, Vec<Tensor>) -> Result<()>> Sink for Collector<'_, F> {
         if !self.wanted.tokens(piece).contains(&token) {
             return;
         }
-        let (Wanted { layers, width, pooled_ends }, columns) = (self.wanted, column..column + values.len());
+        let (Wanted { layers, width, per_residue, .. }, columns) =
+            (self.wanted, column..column + values.len());
         let partials = &mut self.partials[piece.protein];
-        partials.resize_with(layers.len(), || match pooled_ends {
-            Some(_) => Partial::Sum(vec![0.0; width]),
-            None => Partial::Rows(Tensor::scratch([piece.length, width])),
+        partials.resize_with(layers.len(), || Partial {
+            sums: vec![0.0; width],
+            rows: per_residue.then(|| Tensor::scratch([piece.length, width])),
         });
-        match &mut partials[slot] {
-            Partial::Sum(sums) => {
-                Isa::active().zip(&mut sums[columns], [values], |sum, [x]| *sum += f64::from(x))
-            }
-            Partial::Rows(rows) => rows.row_mut(token - 1)[columns].copy_from_slice(values),
+        let Partial { sums, rows } = &mut partials[slot];
+        Isa::active().zip(&mut sums[columns.clone()], [values], |sum, [x]| *sum += f64::from(x));
+        if let Some(rows) = rows.as_mut().filter(|_| (1..=piece.length).contains(&token)) {
+            rows.row_mut(token - 1)[columns].copy_from_slice(values);
         }
     }
 
     fn done(&mut self, sequence: usize) -> Result<()> {
         let Piece { protein, length, ref window } = self.pieces[sequence];
         if window.kept.end == length {
-            let (start, end) = self.wanted.pooled_ends.unwrap_or_default();
+            let ((start, end), partials) =
+                (self.wanted.pooled_ends, std::mem::take(&mut self.partials[protein]));
             let count = (length + usize::from(start) + usize::from(end)) as f64;
-            let finish = |partial| match partial {
-                Partial::Sum(sums) => Tensor::from_fn([sums.len()], |i| (sums[i] / count) as f32),
-                Partial::Rows(rows) => rows,
-            };
-            let layers: Vec<Tensor> =
-                std::mem::take(&mut self.partials[protein]).into_iter().map(finish).collect();
+            let means = Vec::from_iter(
+                partials
+                    .iter()
+                    .map(|Partial { sums, .. }| Tensor::from_fn([sums.len()], |i| (sums[i] / count) as f32)),
+            );
             ensure!(
-                layers.iter().all(|layer| tensor::dot(layer, layer).is_finite()),
+                means.iter().all(|mean| tensor::dot(mean, mean).is_finite()),
                 "the model gave NaN or infinity; its weights are damaged"
             );
-            (self.deliver)(protein, layers)?;
+            (self.deliver)(
+                protein,
+                Embedding {
+                    means,
+                    residues: partials.into_iter().filter_map(|partial| partial.rows).collect(),
+                },
+            )?;
         }
         self.progress.advance(window.kept.len() as u64)
     }

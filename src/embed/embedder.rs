@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use super::architecture::Architecture;
-use super::collect::{Collector, Piece, Wanted};
+use super::collect::{Collector, Embedding, Piece, Wanted};
 use super::model::{LanguageModel, Weights};
 use super::windows;
 use crate::error::ensure;
@@ -155,12 +155,26 @@ impl Embedder {
         progress: &dyn Progress,
         mut deliver: impl FnMut(usize, Vec<Tensor>) -> Result<()>,
     ) -> Result<()> {
-        let (width, per_residue) = (self.width(), self.settings.per_residue);
-        let (mut pieces, mut inputs) = (Vec::new(), Vec::new());
+        let per_residue = self.settings.per_residue;
+        self.run(sequences, per_residue, progress, |i, Embedding { means, residues }| {
+            deliver(i, if per_residue { residues } else { means })
+        })
+    }
+
+    /// [`Embedder::embed_each`], which gives the means whether or not it gives the residues.
+    pub(crate) fn run(
+        &self,
+        sequences: &[&Sequence],
+        per_residue: bool,
+        progress: &dyn Progress,
+        mut deliver: impl FnMut(usize, Embedding) -> Result<()>,
+    ) -> Result<()> {
+        let (width, layers, mut pieces, mut inputs) =
+            (self.width(), self.layers.len(), Vec::new(), Vec::new());
         for (protein, residues) in sequences.iter().map(|sequence| self.residues(sequence)).enumerate() {
             if residues.is_empty() {
-                let nothing = if per_residue { Tensor::zeros([0, width]) } else { Tensor::zeros([width]) };
-                deliver(protein, vec![nothing; self.layers.len()])?;
+                let residues = vec![Tensor::zeros([0, width]); if per_residue { layers } else { 0 }];
+                deliver(protein, Embedding { means: vec![Tensor::zeros([width]); layers], residues })?;
                 continue;
             }
             for window in windows::cover(residues.len(), self.window().unwrap_or(usize::MAX)) {
@@ -168,11 +182,8 @@ impl Embedder {
                 pieces.push(Piece { protein, length: residues.len(), window });
             }
         }
-        let wanted = Wanted {
-            layers: &self.layers,
-            width,
-            pooled_ends: (!per_residue).then(|| self.architecture.pooled_ends()),
-        };
+        let wanted =
+            Wanted { layers: &self.layers, width, pooled_ends: self.architecture.pooled_ends(), per_residue };
         self.model.run(&inputs, &mut Collector::new(&pieces, wanted, deliver, progress))
     }
 }

@@ -1,13 +1,16 @@
 //! Logistic and ridge regression, with scikit-learn's objectives: an L2 penalty, and a free intercept.
 
-use protlens_kernels::{Epilogue, Isa};
-use rayon::prelude::*;
+use std::sync::Arc;
+
+use protlens_kernels::{Conv, Epilogue, Isa};
 
 use super::basis::Basis;
+use super::curvature::Curvature;
 use super::lbfgs::{self, Evaluation};
 use super::{IMPOSSIBLE, Targets};
+use crate::autodiff::{Affine, Gradient, Tape};
 use crate::linalg::multiply;
-use crate::tensor::Tensor;
+use crate::tensor::{self, Precision, Tensor};
 use crate::{Progress, Result};
 
 /// Logits that are held at once: few enough to stay in the last-level cache.
@@ -31,8 +34,8 @@ impl Linear {
 /// One training set, made ready to be solved at several penalties. Each solution starts from the one before.
 pub struct LinearProblem {
     basis: Basis,
-    /// The features along its axes, and a column of ones.
-    z: Tensor,
+    /// The features along its axes, and a column of ones, in chunks of rows.
+    z: Vec<Arc<Tensor>>,
     /// With classes numbered among those that have members.
     targets: Targets,
     /// The place of each of those classes among all, and the number of all.
@@ -49,13 +52,14 @@ impl LinearProblem {
     pub fn new(x: &Tensor, targets: &Targets) -> Result<Self> {
         let basis = Basis::new(x)?;
         let (rank, width) = (basis.squares.len(), targets.width());
-        let mut z = Tensor::from_fn([x.rows(), rank + 1], |_| 1.0);
-        Isa::active().gemm(
-            x.matrix(),
-            basis.axes.matrix().t(),
-            z.matrix_mut().block(.., ..rank),
-            Epilogue::store(),
-        );
+        let (axes, step) = (Isa::active().pack(basis.axes.matrix().t()), (CHUNK_VALUES / width).max(512));
+        let chunk = |first: usize| {
+            let rows = x.matrix().block(first..x.rows().min(first + step), ..);
+            let mut z = Tensor::from_fn([rows.rows(), 1, rank + 1], |_| 1.0);
+            Isa::active().gemm(rows, &axes, z.matrix_mut().block(.., ..rank), Epilogue::store());
+            Arc::new(z)
+        };
+        let z = (0..x.rows()).step_by(step).map(chunk).collect();
         let (mut present, mut targets) = (vec![0], targets.clone());
         if let Targets::Classes { labels, count } = &mut targets {
             present.clone_from(labels);
@@ -99,20 +103,25 @@ impl LinearProblem {
         progress: &dyn Progress,
     ) -> Result<(Linear, Option<f64>)> {
         let rank = self.basis.squares.len();
-        let mut weights = self.weights.clone();
+        let (mut weights, count) = (self.weights.clone(), self.targets.count() as f32);
+        // The intercept is free, but a little stiffness keeps its steps finite.
+        let axes = Vec::from_iter(
+            self.basis.squares.iter().map(|square| (square / count, penalty)).chain([(1.0, 1e-3)]),
+        );
         let minimum = match &self.targets {
             Targets::Classes { labels, .. } => Some(lbfgs::minimise(
                 &mut weights,
-                |w| self.evaluate(w, labels, penalty),
+                |w| self.evaluate(w, labels, penalty, &axes),
                 tolerance,
                 progress,
             )?),
             Targets::Numbers(numbers) => {
                 let mean = numbers.iter().sum::<f64>() / numbers.len() as f64;
-                weights = multiply(
-                    self.z.matrix().t(),
-                    Tensor::from_fn([numbers.len(), 1], |i| (numbers[i] - mean) as f32).matrix(),
-                );
+                weights.fill(0.0);
+                for (z, numbers) in self.z.iter().zip(numbers.chunks(self.z[0].rows())) {
+                    let centred = Tensor::from_fn([numbers.len(), 1], |i| (numbers[i] - mean) as f32);
+                    weights.add(&multiply(z.matrix().t(), centred.matrix()));
+                }
                 weights
                     .iter_mut()
                     .zip(&self.basis.squares)
@@ -134,48 +143,34 @@ impl LinearProblem {
         Ok((Linear(whole), minimum))
     }
 
-    fn evaluate(&self, weights: &Tensor, labels: &[usize], penalty: f32) -> Evaluation {
-        let (isa, classes, rank) = (Isa::active(), weights.cols(), self.basis.squares.len());
+    fn evaluate<'a>(
+        &self,
+        weights: &Tensor,
+        labels: &[usize],
+        penalty: f32,
+        axes: &'a [(f32, f32)],
+    ) -> Evaluation<'a> {
+        let (classes, rank) = (weights.cols(), self.basis.squares.len());
         let mut gradient = weights.map(|w| penalty * w);
         gradient.row_mut(rank).fill(0.0);
-        let (mut value, mut spreads) = (0.5 * crate::tensor::dot(&gradient, weights), vec![0.0_f32; classes]);
-        let (packed, step) = (isa.pack(weights.matrix()), (CHUNK_VALUES / classes).max(512));
-        for (labels, first) in labels.chunks(step).zip((0..).step_by(step)) {
-            let (z, mut errors) = (
-                self.z.matrix().block(first..first + labels.len(), ..),
-                Tensor::scratch([labels.len(), classes]),
+        let (mut value, mut curvature) =
+            (0.5 * tensor::dot(&gradient, weights), Curvature::new(axes, classes));
+        for (z, labels) in self.z.iter().zip(labels.chunks(self.z[0].rows())) {
+            let mut tape = Tape::new(Precision::Fast);
+            let (z, w, no_bias) = (
+                tape.constant(Arc::clone(z)),
+                tape.parameter(weights),
+                tape.constant(Tensor::zeros([classes])),
             );
-            isa.gemm(z, &packed, errors.matrix_mut(), Epilogue::store());
-            let task = |(rows, labels): (&mut [f32], &[usize])| {
-                let (mut loss, mut spreads) = (0.0, vec![0.0; classes]);
-                for (row, &label) in rows.chunks_mut(classes).zip(labels) {
-                    let logit = row[label];
-                    loss += f64::from(isa.softmax(row) - logit);
-                    isa.zip(&mut spreads, [&*row], |sum, [p]| *sum += p * (1.0 - p));
-                    // Products of tiny probabilities would be subnormal, and slow.
-                    isa.zip::<_, f32, 0>(row, [], |p, []| *p = if *p < 1e-20 { 0.0 } else { *p });
-                    row[label] -= 1.0;
-                }
-                (loss, spreads)
-            };
-            for (loss, part) in
-                errors.par_chunks_mut(128 * classes).zip(labels.par_chunks(128)).map(task).collect::<Vec<_>>()
-            {
-                value += loss;
-                crate::tensor::add(&mut spreads, &part);
+            let logits = tape.affine(Affine { conv: Conv::DENSE, relu: false }, z, w, no_bias, None);
+            let loss = tape.cross_entropy(logits, &Vec::from_iter(labels.iter().copied().map(Some)));
+            value += f64::from(tape[loss][0]);
+            let slope = tape.gradients(loss, &[w]).remove(0);
+            slope.add_to(&mut gradient);
+            if let Gradient::Product { x: z, dy: errors, .. } = slope {
+                curvature.add(&z, &errors);
             }
-            isa.gemm(z.t(), errors.matrix(), gradient.matrix_mut(), Epilogue::accumulate());
         }
-        // The curvature of a weight is taken as its class's Σp(1 - p) times its axis's variance, plus the penalty.
-        let mut flatness = Tensor::scratch(weights.shape());
-        flatness.par_chunks_mut(classes).enumerate().for_each(|(axis, row)| {
-            let (variance, floor) = self
-                .basis
-                .squares
-                .get(axis)
-                .map_or((1.0, 1e-3), |square| (square / labels.len() as f32, penalty));
-            isa.zip(row, [&spreads], |out, [spread]| *out = 1.0 / (spread * variance + floor));
-        });
-        Evaluation { value, gradient, flatness }
+        Evaluation { value, gradient, curvature }
     }
 }

@@ -1,17 +1,28 @@
-//! Classifiers and regressors on standardised features.
+//! Classifiers and regressors on standardised features, or on residues.
 //!
 //! Each gives *scores*: a logit for each class, or one number.
 
 mod basis;
 mod calibration;
+mod curvature;
+mod design;
+mod fitted;
 mod lbfgs;
 mod linear;
 mod neighbours;
+mod neural;
+mod residues;
+mod shape;
 mod standardiser;
 
 pub use calibration::{Calibration, probabilities};
+pub use design::Design;
+pub(crate) use fitted::Fitted;
 pub use linear::{Linear, LinearProblem};
 pub use neighbours::Neighbours;
+pub use neural::Neural;
+pub use residues::{Inputs, ResidueStore, Residues};
+pub use shape::Shape;
 pub use standardiser::Standardiser;
 
 use crate::names::named_enum;
@@ -25,6 +36,28 @@ named_enum! {
         Logistic = "logistic" | "ridge",
         /// The labels of the most similar training proteins
         Neighbours = "neighbours" | "neighbors",
+        /// Two hidden layers
+        Mlp = "mlp",
+        /// A learned mix of a deep network's layers, and then an MLP
+        Attention = "attention",
+        /// Attention among the features, and then an MLP
+        Transformer = "transformer",
+        /// Dynamic meta-embeddings: a learned mix of the sources along the protein, and then a BiLSTM
+        Dme = "dme",
+        /// The same, with a mix that depends on the residues around
+        Cdme = "cdme",
+    }
+}
+
+impl Head {
+    /// Whether it is a [`Neural`] one.
+    pub fn is_neural(self) -> bool {
+        !matches!(self, Self::Logistic | Self::Neighbours)
+    }
+
+    /// Whether it reads each residue's embeddings, and so is its own fusion.
+    pub fn reads_residues(self) -> bool {
+        matches!(self, Self::Dme | Self::Cdme)
     }
 }
 
@@ -55,6 +88,11 @@ impl Targets {
     /// The scores that a head gives each protein.
     pub fn width(&self) -> usize {
         if let Self::Classes { count, .. } = self { *count } else { 1 }
+    }
+
+    /// A hash of them.
+    pub(crate) fn key(&self) -> u64 {
+        crate::checkpoints::key(format!("{self:?}"))
     }
 
     /// Those of `rows`.

@@ -1,5 +1,7 @@
 //! The training proteins most like a given one, by cosine similarity.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::{IMPOSSIBLE, Targets};
@@ -13,7 +15,7 @@ const AVERAGED: usize = 5;
 
 /// The training proteins' features, at unit length.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Neighbours(pub(crate) Tensor);
+pub struct Neighbours(pub(crate) Arc<Tensor>);
 
 fn unit_rows(mut x: Tensor) -> Tensor {
     let width = x.cols();
@@ -27,7 +29,7 @@ fn unit_rows(mut x: Tensor) -> Tensor {
 impl Neighbours {
     /// Remembers the rows of `x`.
     pub fn new(x: Tensor) -> Self {
-        Self(unit_rows(x))
+        Self(unit_rows(x).into())
     }
 
     /// `read` of each row's similarities to the training rows.

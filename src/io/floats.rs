@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Read};
 
+use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
 use crate::error::ensure;
@@ -10,6 +11,8 @@ use crate::{Error, Result};
 
 /// No array that is read whole may declare more values. ESM-2 15B's largest has 105 million.
 const MOST_VALUES: usize = 1 << 30;
+/// Bytes that are converted at once.
+const PIECE: usize = 8192;
 
 /// A little-endian number format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,13 +32,17 @@ impl Float {
         }
     }
 
-    /// Fills `out` from `bytes`, which hold as many values.
+    /// Fills `out` from `bytes`, which hold as many values and are no more than a [`PIECE`].
     fn decode(self, bytes: &[u8], out: &mut [f32]) {
-        fn each<const N: usize>(bytes: &[u8], out: &mut [f32], value: impl Fn([u8; N]) -> f32) {
+        fn each<T, const N: usize>(bytes: &[u8], out: &mut [T], value: impl Fn([u8; N]) -> T) {
             out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &bytes)| *out = value(bytes));
         }
         match self {
-            Self::F16 => each(bytes, out, |bytes| f16::from_le_bytes(bytes).into()),
+            Self::F16 => {
+                let halves = &mut [f16::ZERO; PIECE / 2][..out.len()];
+                each(bytes, halves, f16::from_le_bytes);
+                halves.convert_to_f32_slice(out);
+            }
             Self::Bf16 => each(bytes, out, |bytes| bf16::from_le_bytes(bytes).into()),
             Self::F32 => each(bytes, out, f32::from_le_bytes),
             Self::F64 => each(bytes, out, |bytes| f64::from_le_bytes(bytes) as f32),
@@ -53,7 +60,7 @@ impl Float {
         if self == Self::F32 && cfg!(target_endian = "little") {
             return read(bytemuck::cast_slice_mut(out));
         }
-        let mut bytes = [0; 8192];
+        let mut bytes = [0; PIECE];
         for out in out.chunks_mut(bytes.len() / self.size()) {
             let bytes = &mut bytes[..out.len() * self.size()];
             read(bytes)?;
@@ -79,4 +86,11 @@ pub(super) fn check_size(shape: &[usize]) -> Result<()> {
 
 pub(super) fn encode(values: &[f32]) -> Vec<u8> {
     values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().into_flattened()
+}
+
+#[cfg(feature = "files")]
+pub(super) fn encode_halves(values: &[f32]) -> Vec<u8> {
+    let mut halves = vec![f16::ZERO; values.len()];
+    halves.convert_from_f32_slice(values);
+    halves.iter().map(|half| half.to_le_bytes()).collect::<Vec<_>>().into_flattened()
 }

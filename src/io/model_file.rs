@@ -1,18 +1,16 @@
 //! Model files: one safetensors file, whose `protlens` metadata entry is JSON that holds the format's
 //! version, the kind of model and its settings.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::{Cursor, Read, Write};
+use std::io::{Cursor, Read};
 use std::path::Path;
 
-use safetensors::Dtype;
 use serde::{Deserialize, Serialize};
 
-use super::safetensors::Index;
-use super::{InFile, Output, floats, input};
+use super::safetensors::{self, Index};
+use super::{InFile, Output, input};
 use crate::error::ensure;
-use crate::tensor::{NamedTensors, Parts, Tensor};
+use crate::tensor::Parts;
 use crate::{Error, Result};
 
 /// The newest format that this version reads, and the one that it writes.
@@ -27,30 +25,11 @@ struct Header<S> {
     settings: S,
 }
 
-pub(super) fn save<M: Parts>(model: &M, mut output: Output) -> Result<()> {
+pub(super) fn save<M: Parts>(model: &M, output: Output) -> Result<()> {
     let (settings, tensors) = model.to_parts();
     let header = serde_json::to_string(&Header { format: FORMAT, kind: M::KIND.into(), settings });
     let metadata = HashMap::from([(KEY.to_string(), header.map_err(Error::invalid)?)]);
-    output.write_all(&safetensors::serialize(tensors.iter(), Some(metadata)).map_err(Error::invalid)?)?;
-    output.finish()
-}
-
-impl safetensors::View for &Tensor {
-    fn dtype(&self) -> Dtype {
-        Dtype::F32
-    }
-
-    fn shape(&self) -> &[usize] {
-        Tensor::shape(self)
-    }
-
-    fn data(&self) -> Cow<'_, [u8]> {
-        floats::encode(self).into()
-    }
-
-    fn data_len(&self) -> usize {
-        self.len() * size_of::<f32>()
-    }
+    safetensors::write(tensors.iter(), Some(metadata), output)
 }
 
 pub(super) fn load<M: Parts>(path: &Path) -> Result<M> {
@@ -88,9 +67,6 @@ pub(super) fn read<M: Parts>(bytes: &[u8]) -> Result<M> {
     let (index, Header { kind, settings, .. }) = header(bytes)?;
     ensure!(kind == M::KIND, "this is a {kind} model, but a {} model is needed", M::KIND);
 
-    let mut tensors = NamedTensors::default();
-    for name in index.metadata.offset_keys() {
-        tensors.insert(&name, index.tensor(Cursor::new(bytes), &name)?);
-    }
+    let tensors = index.tensors(Cursor::new(bytes))?;
     M::from_parts(serde_json::from_value(settings).map_err(damaged)?, tensors)
 }

@@ -1,13 +1,15 @@
-//! safetensors, read one tensor at a time.
+//! safetensors, read and written one tensor at a time.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::collections::HashMap;
+use std::io::{Read, Seek, SeekFrom, Write};
 
 use safetensors::Dtype;
-use safetensors::tensor::Metadata;
+use safetensors::tensor::{Metadata, TensorInfo};
 
-use super::floats::Float;
+use super::Output;
+use super::floats::{self, Float};
 use crate::error::ensure;
-use crate::tensor::Tensor;
+use crate::tensor::{NamedTensors, Tensor};
 use crate::{Error, Result};
 
 /// The format's own limit.
@@ -40,6 +42,14 @@ impl Index {
         Ok(Self { metadata, data_start })
     }
 
+    pub(super) fn tensors(&self, mut file: impl Read + Seek) -> Result<NamedTensors> {
+        self.metadata
+            .offset_keys()
+            .into_iter()
+            .map(|name| self.tensor(&mut file, &name).map(|tensor| (name, tensor)))
+            .collect()
+    }
+
     pub(super) fn tensor(&self, mut file: impl Read + Seek, name: &str) -> Result<Tensor> {
         let info =
             self.metadata.info(name).ok_or_else(|| Error::invalid(format!("tensor {name} is missing")))?;
@@ -57,4 +67,33 @@ impl Index {
         file.seek(SeekFrom::Start(self.data_start + info.data_offsets.0 as u64))?;
         float.read(file, &info.shape)
     }
+}
+
+pub(super) fn write<'a>(
+    tensors: impl IntoIterator<Item = (&'a str, &'a Tensor)>,
+    metadata: Option<HashMap<String, String>>,
+    mut output: Output,
+) -> Result<()> {
+    let (tensors, mut end) = (Vec::from_iter(tensors), 0);
+    let entry = |&(name, tensor): &(&str, &Tensor)| {
+        let start = end;
+        end += size_of_val(&**tensor);
+        (
+            name.to_string(),
+            TensorInfo { dtype: Dtype::F32, shape: tensor.shape().into(), data_offsets: (start, end) },
+        )
+    };
+    let metadata = Metadata::new(metadata, tensors.iter().map(entry).collect()).map_err(Error::invalid)?;
+    let mut header = serde_json::to_vec(&metadata).map_err(Error::invalid)?;
+    header.resize(header.len().next_multiple_of(8), b' ');
+    ensure!(
+        header.len() as u64 <= LARGEST_HEADER,
+        "the ids and labels outgrow the 100 MB that a safetensors header holds"
+    );
+    output.write_all(&[&(header.len() as u64).to_le_bytes()[..], &header].concat())?;
+    tensors
+        .iter()
+        .flat_map(|(_, tensor)| tensor.chunks(1 << 16))
+        .try_for_each(|values| output.write_all(&floats::encode(values)))?;
+    output.finish()
 }

@@ -2,10 +2,12 @@
 
 mod classes;
 mod numbers;
+mod paired;
 pub mod special;
 
 pub use classes::{ClassCounts, Confusions, wilson_interval};
 pub use numbers::{rmse, spearman};
+pub use paired::{holm, mcnemar_p_value, paired_p_value};
 
 /// `part / whole`; zero where the whole is.
 pub fn share(part: usize, whole: usize) -> f64 {

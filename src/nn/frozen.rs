@@ -1,7 +1,7 @@
 //! A trained network, ready to predict and to explain.
 
 use std::ops::Index;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::layer::Reweighed;
 use super::network::{Input, Network, Node};
@@ -11,14 +11,14 @@ use crate::tensor::{PackedWeights, Precision, Tensor};
 /// A network with its weights packed for inference.
 pub struct Frozen {
     network: Network,
-    weights: Vec<Tensor>,
+    weights: Arc<[Tensor]>,
     packed: Vec<Option<PackedWeights>>,
 }
 
 /// Every layer's output for one input. Index it with a [`Node`].
 pub struct Activations<'a> {
     input: Input<'a>,
-    nodes: Vec<Rc<Tensor>>,
+    nodes: Vec<Arc<Tensor>>,
 }
 
 impl Index<Node> for Activations<'_> {
@@ -31,7 +31,8 @@ impl Index<Node> for Activations<'_> {
 
 impl Frozen {
     /// Packs `weights`, which must be this network's. Relevance is propagated in `f32` at either precision.
-    pub fn new(network: Network, weights: Vec<Tensor>, precision: Precision) -> Self {
+    pub fn new(network: Network, weights: impl Into<Arc<[Tensor]>>, precision: Precision) -> Self {
+        let weights = weights.into();
         let packed = network.layers.iter().map(|layer| layer.pack(&weights, precision)).collect();
         Self { network, weights, packed }
     }
@@ -46,8 +47,12 @@ impl Frozen {
     }
 
     /// Prepares to explain this network's outputs under `rule`.
+    ///
+    /// # Panics
+    /// If it has layers other than linear ones, pooling and dropout, which are all that the rules cover.
     pub fn explainer(&self, rule: Rule) -> Explainer<'_> {
-        let reweighed = self.network.layers.iter().map(|layer| layer.reweigh(&self.weights, rule)).collect();
+        let reweighed = self.network.layers.iter().map(|layer| layer.reweigh(&self.weights, rule));
+        let reweighed = reweighed.collect::<Option<_>>().expect("a layer that the rules do not cover");
         Explainer { frozen: self, rule, reweighed }
     }
 }

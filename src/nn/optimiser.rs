@@ -1,8 +1,9 @@
 //! Update rules, as PyTorch defines them.
 
-use protlens_kernels::Isa;
+use protlens_kernels::{Isa, Memory, Update};
 
-use crate::tensor::Tensor;
+use crate::autodiff::Gradient;
+use crate::tensor::{Precision, Tensor};
 
 /// How a gradient changes the weights.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,40 +49,33 @@ impl Optimiser {
         Tensor::zeros([if matches!(self, Self::Nesterov { .. }) { 1 } else { 2 }, weights.len()])
     }
 
-    pub(super) fn update(self, step: Step, weights: &mut [f32], gradient: &[f32], state: &mut Tensor) {
-        let Step { number, rate, decay, scale } = step;
-        let isa = Isa::active();
-        let (coupled, kept) = match self {
-            Self::AdamW { .. } => (0.0, 1.0 - rate * decay),
-            _ => (decay, 1.0),
-        };
-        let slope = move |g: f32, w: f32| scale * g + coupled * w;
+    pub(super) fn update(self, step: Step, weights: &mut [f32], gradient: Gradient, state: &mut [f32]) {
+        let (isa, update) = (Isa::active(), self.at(step));
+        match gradient {
+            Gradient::Product { x, dy, precision: Precision::Fast } => {
+                isa.update_by_product(update, x.matrix(), dy.matrix(), weights, state)
+            }
+            other => isa.update(update, &other.into_tensor(), weights, state),
+        }
+    }
+
+    fn at(self, Step { number, rate, decay, scale }: Step) -> Update {
         match self {
             Self::Nesterov { momentum } => {
-                isa.zip(state, [gradient, weights], |v, [g, w]| *v = flush(momentum * *v + slope(g, w)));
-                isa.zip(weights, [gradient, state], |w, [g, v]| *w -= rate * (slope(g, *w) + momentum * v));
+                Update { scale, decay, rate, memory: Memory::Velocity { momentum } }
             }
-            Self::Adam { betas: (b1, b2), epsilon } | Self::AdamW { betas: (b1, b2), epsilon } => {
-                let (mean, square) = state.split_at_mut(weights.len());
-                isa.zip(mean, [gradient, weights], |m, [g, w]| {
-                    *m = flush(b1 * *m + (1.0 - b1) * slope(g, w))
-                });
-                isa.zip(square, [gradient, weights], |v, [g, w]| {
-                    *v = flush(b2 * *v + (1.0 - b2) * slope(g, w) * slope(g, w));
-                });
-                let [unbias_mean, unbias_square] =
-                    [b1, b2].map(|b| 1.0 / (1.0 - f64::from(b).powf(number.into())) as f32);
-                isa.zip(weights, [mean, square], |w, [m, v]| {
-                    *w = flush(kept * *w - rate * unbias_mean * m / ((unbias_square * v).sqrt() + epsilon));
-                });
+            Self::Adam { betas, epsilon } | Self::AdamW { betas, epsilon } => {
+                let [unbias_mean, unbias] =
+                    [betas.0, betas.1].map(|b| 1.0 / (1.0 - f64::from(b).powf(number.into())) as f32);
+                let (decay, kept) =
+                    if let Self::AdamW { .. } = self { (0.0, 1.0 - rate * decay) } else { (decay, 1.0) };
+                Update {
+                    scale,
+                    decay,
+                    rate: rate * unbias_mean,
+                    memory: Memory::Moments { betas, unbias, epsilon, kept },
+                }
             }
         }
     }
-}
-
-/// The averages of a unit that has gone quiet decay into subnormal numbers, which many processors handle
-/// a hundred times slower.
-#[inline(always)]
-fn flush(value: f32) -> f32 {
-    if value.abs() < 1e-30 { 0.0 } else { value }
 }

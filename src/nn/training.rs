@@ -4,11 +4,13 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::optimiser::{Optimiser, Step};
+use super::run::Run;
 use super::schedule::Schedule;
-use crate::autodiff::{Tape, Var};
+use crate::autodiff::{Gradient, Tape, Var};
+use crate::checkpoints::key;
 use crate::error::ensure;
 use crate::random::{self, Random};
-use crate::tensor::{self, Tensor};
+use crate::tensor::{self, Precision, Tensor};
 use crate::{Progress, Result};
 
 /// Examples, and the loss to lower on them.
@@ -17,7 +19,21 @@ pub trait Objective: Sync {
     fn epoch(&self, random: &mut Random) -> Vec<usize>;
 
     /// The loss, summed over `examples`.
-    fn loss(&self, tape: &mut Tape<'_>, weights: &[Var], examples: &[usize], random: &mut Random) -> Var;
+    ///
+    /// # Errors
+    /// If they cannot be read.
+    fn loss(
+        &self,
+        tape: &mut Tape<'_>,
+        weights: &[Var],
+        examples: &[usize],
+        random: &mut Random,
+    ) -> Result<Var>;
+
+    /// A hash of the examples, the loss and the starting weights. Only a run that has one can be resumed.
+    fn fingerprint(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// The settings of a run. The result depends on them and on the generator, never on the thread count.
@@ -39,10 +55,13 @@ pub struct Training {
     pub decay: f32,
     /// A longer gradient is scaled down to this L2 norm. May be infinite.
     pub clip: f32,
+    /// The arithmetic of large dense layers. Weights and running averages are always `f32`.
+    pub precision: Precision,
 }
 
 impl Training {
-    /// Trains `weights`, and returns each epoch's mean loss. `progress` advances by one for each epoch.
+    /// Trains `weights`, and returns each epoch's mean loss. `progress` advances by one for each epoch. A run that
+    /// is resumed from its checkpoints ends with the same bits.
     ///
     /// # Errors
     /// If there is nothing to train on, if the loss stops being finite, or if `progress` stops the run.
@@ -54,35 +73,65 @@ impl Training {
         progress: &dyn Progress,
     ) -> Result<Vec<f32>> {
         ensure!(self.batch > 0 && self.shard > 0, "a batch and a shard need at least one example");
-        let mut states: Vec<Tensor> = weights.iter().map(|w| self.optimiser.state(w)).collect();
-        let (mut losses, mut number) = (Vec::new(), 0);
-        for epoch in 0..self.epochs {
-            let mut order = objective.epoch(random);
-            ensure!(!order.is_empty(), "there are no examples to train on");
-            order.shuffle(random);
-            let (mut total, steps) = (0.0, order.len().div_ceil(self.batch));
-            for (i, batch) in order.chunks(self.batch).enumerate() {
-                let (loss, gradients) = self.gradients(weights, objective, batch, random);
-                let norm = gradients.iter().map(|g| tensor::dot(g, g)).sum::<f64>().sqrt() as f32;
-                ensure!(
-                    loss.is_finite() && norm.is_finite(),
-                    "training diverged in epoch {}: the loss is no longer finite",
-                    epoch + 1
-                );
-                total += loss;
-                number += 1;
-                let elapsed = epoch as f32 + (i as f32 + 0.5) / steps as f32;
-                let rate = self.rate * self.schedule.factor(elapsed, self.epochs);
-                let scale = (1.0 / batch.len() as f32).min(self.clip / norm);
-                let step = Step { number, rate, decay: self.decay, scale };
-                (&mut *weights, &gradients, &mut states).into_par_iter().for_each(
-                    |(weights, gradient, state)| self.optimiser.update(step, weights, gradient, state),
-                );
+        let key = objective
+            .fingerprint()
+            .map(|examples| key(("training", format!("{self:?}"), examples, random.get_seed())));
+        let (states, checkpoints) =
+            (weights.iter().map(|w| self.optimiser.state(w)).collect(), progress.checkpoints().zip(key));
+        let mut run = Run { weights, states, random, steps: 0, losses: Vec::new() };
+        let mut is_long =
+            checkpoints.and_then(|(checkpoints, key)| run.restore(checkpoints.resume(key)?)).is_some();
+        progress.advance(run.losses.len() as u64)?;
+        while run.losses.len() < self.epochs {
+            self.epoch(&mut run, objective)?;
+            if let Some((checkpoints, key)) = checkpoints
+                && (checkpoints.is_due() || is_long && run.losses.len() == self.epochs)
+            {
+                run.save(checkpoints, key)?;
+                is_long = true;
             }
-            losses.push(total / order.len() as f32);
             progress.advance(1)?;
         }
-        Ok(losses)
+        ensure!(
+            run.weights.par_iter().all(|w| tensor::dot(w, w).is_finite()),
+            "training diverged in its last step"
+        );
+        Ok(run.losses)
+    }
+
+    fn epoch(&self, run: &mut Run<'_>, objective: &impl Objective) -> Result<()> {
+        let (mut order, epoch) = (objective.epoch(run.random), run.losses.len());
+        ensure!(!order.is_empty(), "there are no examples to train on");
+        order.shuffle(run.random);
+        let (mut total, steps) = (0.0, order.len().div_ceil(self.batch));
+        for (i, batch) in order.chunks(self.batch).enumerate() {
+            let (loss, mut gradients) = self.gradients(run.weights, objective, batch, run.random)?;
+            let mut scale = 1.0 / batch.len() as f32;
+            if self.clip.is_finite() {
+                let whole = Vec::from_iter(gradients.into_iter().map(Gradient::into_tensor));
+                scale =
+                    scale.min(self.clip / whole.iter().map(|g| tensor::dot(g, g)).sum::<f64>().sqrt() as f32);
+                gradients = whole.into_iter().map(Gradient::Whole).collect();
+            }
+            ensure!(
+                loss.is_finite(),
+                "training diverged in epoch {}: the loss is no longer finite",
+                epoch + 1
+            );
+            total += loss;
+            run.steps += 1;
+            let elapsed = epoch as f32 + (i as f32 + 0.5) / steps as f32;
+            let rate = self.rate * self.schedule.factor(elapsed, self.epochs);
+            let step = Step { number: run.steps, rate, decay: self.decay, scale };
+            let updates = (&mut *run.weights, gradients, &mut run.states).into_par_iter();
+            updates
+                .for_each(|(weights, gradient, state)| self.optimiser.update(step, weights, gradient, state));
+        }
+        run.losses.push(total / order.len() as f32);
+        if std::env::var("LOSS").is_ok() {
+            eprintln!("epoch {epoch} {}", total / order.len() as f32);
+        } // KNOB
+        Ok(())
     }
 
     /// The loss and its gradient, both summed over `batch`.
@@ -92,21 +141,23 @@ impl Training {
         objective: &impl Objective,
         batch: &[usize],
         random: &mut Random,
-    ) -> (f32, Vec<Tensor>) {
+    ) -> Result<(f32, Vec<Gradient>)> {
         if batch.len() <= self.shard {
-            let mut tape = Tape::default();
+            let mut tape = Tape::new(self.precision);
             let weights: Vec<Var> = weights.iter().map(|w| tape.parameter(w)).collect();
-            let loss = objective.loss(&mut tape, &weights, batch, random);
-            return (tape[loss][0], tape.gradients(loss, &weights));
+            let loss = objective.loss(&mut tape, &weights, batch, random)?;
+            return Ok((tape[loss][0], tape.gradients(loss, &weights)));
         }
         // Halving fixes the order of the additions, whichever threads do them.
         let (left, right) = batch.split_at(batch.len().div_ceil(self.shard) / 2 * self.shard);
+        let whole = |half: &[usize], random: &mut Random| {
+            let (loss, gradients) = self.gradients(weights, objective, half, random)?;
+            Ok::<_, crate::Error>((loss, Vec::from_iter(gradients.into_iter().map(Gradient::into_tensor))))
+        };
         let mut forked = random::fork(random);
-        let ((loss, mut sums), (other_loss, others)) = rayon::join(
-            || self.gradients(weights, objective, left, random),
-            || self.gradients(weights, objective, right, &mut forked),
-        );
+        let (left, right) = rayon::join(|| whole(left, random), || whole(right, &mut forked));
+        let ((loss, mut sums), (other_loss, others)) = (left?, right?);
         sums.iter_mut().zip(&others).for_each(|(sum, other)| sum.add(other));
-        (loss + other_loss, sums)
+        Ok((loss + other_loss, sums.into_iter().map(Gradient::Whole).collect()))
     }
 }

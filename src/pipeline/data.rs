@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::seen::seen_among;
 use crate::error::ensure;
-use crate::heads::Targets;
+use crate::heads::{Residues, Targets};
+use crate::ids::Tally;
 use crate::linalg::Source;
 use crate::names::named_enum;
 use crate::protein::Protein;
@@ -61,12 +63,14 @@ impl Example {
 }
 
 /// Embeddings of some proteins: one matrix for each source, with a row for each protein.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Features {
     /// The sources.
     pub sources: Vec<Source>,
     /// Their matrices.
     pub matrices: Vec<Tensor>,
+    /// The same proteins' residues, for a head that [reads those](crate::heads::Head::reads_residues).
+    pub residues: Option<Residues>,
 }
 
 impl Features {
@@ -77,20 +81,16 @@ impl Features {
 
     /// These `rows` of these `sources`.
     pub fn select(&self, sources: &[usize], rows: &[usize]) -> Self {
-        let pick = |matrix: &Tensor| {
-            let mut picked = Tensor::scratch([rows.len(), matrix.cols()]);
-            rows.iter().enumerate().for_each(|(i, &row)| picked.row_mut(i).copy_from_slice(matrix.row(row)));
-            picked
-        };
         Self {
             sources: sources.iter().map(|&i| self.sources[i].clone()).collect(),
-            matrices: sources.iter().map(|&i| pick(&self.matrices[i])).collect(),
+            matrices: sources.iter().map(|&i| self.matrices[i].select_rows(rows)).collect(),
+            residues: self.residues.as_ref().map(|residues| residues.select(sources, rows)),
         }
     }
 }
 
 /// Labelled proteins with their embeddings, row for row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Data {
     /// The proteins.
     pub examples: Vec<Example>,
@@ -132,23 +132,42 @@ impl Task {
 }
 
 impl Data {
-    /// The names of the classes, which are none for numbers, and each protein's target. A class that no
-    /// training protein has is numbered past the last.
-    pub(super) fn targets(&self, task: Task) -> Result<(Vec<String>, Targets)> {
-        if task == Task::Numbers {
-            return Ok((
-                Vec::new(),
-                Targets::Numbers(self.examples.iter().map(Example::number).collect::<Result<_>>()?),
-            ));
-        }
-        let training = self.examples.iter().filter(|example| example.part == Part::Train);
-        let names = Vec::from_iter(BTreeSet::from_iter(training.map(|example| example.label.clone())));
-        let count = names.len();
-        let labels = self
-            .examples
-            .iter()
-            .map(|example| names.binary_search(&example.label).unwrap_or(count))
-            .collect();
-        Ok((names, Targets::Classes { labels, count }))
+    /// Those of `others` that are among its training proteins.
+    pub fn seen_in_training<'a>(&self, others: impl IntoIterator<Item = &'a Example>) -> Tally {
+        let training = || {
+            self.examples.iter().filter(|example| example.part == Part::Train).map(|example| &example.protein)
+        };
+        let (fingerprints, mut seen) =
+            (training().filter_map(|protein| protein.sequence.fingerprint()).collect(), Tally::default());
+        let is_seen = seen_among(training().map(|protein| &protein.id), &fingerprints);
+        others
+            .into_iter()
+            .filter(|other| is_seen(&other.protein))
+            .for_each(|other| seen.add(&other.protein.id));
+        seen
+    }
+
+    /// Each protein's target: its number if there are no `classes`. A class that is not among them is numbered past the last.
+    pub(super) fn targets(&self, classes: &[String]) -> Result<Targets> {
+        let Self { examples, features } = self;
+        ensure!(
+            features.matrices.iter().all(|matrix| matrix.rows() == examples.len()),
+            "each source needs a row for each example"
+        );
+        let (count, examples) = (classes.len(), examples.iter());
+        Ok(match count {
+            0 => Targets::Numbers(examples.map(Example::number).collect::<Result<_>>()?),
+            _ => Targets::Classes {
+                labels: examples
+                    .map(|example| classes.binary_search(&example.label).unwrap_or(count))
+                    .collect(),
+                count,
+            },
+        })
+    }
+
+    /// The rows of one part.
+    pub(super) fn rows(&self, part: Part) -> Vec<usize> {
+        (0..self.examples.len()).filter(|&row| self.examples[row].part == part).collect()
     }
 }

@@ -1,12 +1,12 @@
 //! A model's predictions beside the truth.
 
-use std::collections::HashSet;
 use std::fmt::{self, Display};
 
 use super::data::{Example, Features};
 use super::model::{Answer, Model};
+use super::seen::seen_among;
 use crate::Result;
-use crate::ids::{Tally, accession};
+use crate::ids::Tally;
 use crate::metrics::{Confusions, rmse, share, spearman, wilson_interval};
 
 /// The accuracy of some predictions.
@@ -76,18 +76,10 @@ impl Evaluation {
         examples: impl IntoIterator<Item = &'a Example>,
         features: &Features,
     ) -> Result<()> {
-        let (ids, hashes) = (
-            HashSet::<_>::from_iter(model.training_ids().iter().map(|id| accession(id))),
-            &model.settings.fingerprints,
-        );
+        let is_seen = seen_among(model.training_ids().iter(), &model.settings.fingerprints);
         for (example, prediction) in examples.into_iter().zip(model.predict(features, 5)?) {
             let (Example { protein, label, .. }, Some(prediction)) = (example, prediction) else { continue };
-            let by_sequence = protein
-                .sequence
-                .fingerprint()
-                .filter(|_| !hashes.is_empty())
-                .map(|hash| hashes.contains(&hash));
-            if by_sequence.unwrap_or_else(|| ids.contains(accession(&protein.id))) {
+            if is_seen(protein) {
                 self.seen_in_training.add(&protein.id);
             }
             match prediction.answer {

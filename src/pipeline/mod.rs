@@ -6,18 +6,25 @@
 //!
 //! Everything in that line is fitted inside each split. `io::dataset` reads the labels and finds the embeddings.
 
+mod compare;
 mod data;
 mod evaluation;
-
+mod grid;
 mod model;
+mod predictions;
 mod preparation;
 mod relatives;
 mod search;
+mod seen;
 mod split;
+mod study;
 mod train;
+mod trial;
 
+pub use compare::{Comparison, Outcome, Score};
 pub use data::{Data, Example, Features, Part, Task};
 pub use evaluation::{Evaluation, Figures};
+pub use grid::{Cell, Grid, Subsets};
 pub use model::{Answer, Estimate, Model, Prediction};
 pub use relatives::relatives;
 pub use search::Recipe;

@@ -11,8 +11,9 @@ use super::preparation::Preparation;
 use super::split::Holdout;
 use crate::Result;
 use crate::fuse::Fusion;
-use crate::heads::{Head, Linear, Neighbours, Targets, probabilities};
+use crate::heads::{Fitted, Head, Inputs, Neighbours, Shape, Targets, probabilities};
 use crate::linalg::Source;
+use crate::tensor::Tensor;
 
 /// How well a model should do on new proteins.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +46,7 @@ pub(crate) struct Settings {
     pub(super) sources: Vec<Source>,
     pub(super) head: Head,
     pub(super) penalty: Option<f32>,
+    pub(super) shape: Option<Shape>,
     pub(super) classes: Vec<String>,
     pub(super) sharpness: f32,
     pub(super) usual_similarity: f32,
@@ -62,8 +64,7 @@ pub(crate) struct Settings {
 pub struct Model {
     pub(super) settings: Settings,
     pub(super) preparation: Preparation,
-    /// Without it, the neighbours are the head.
-    pub(super) linear: Option<Linear>,
+    pub(super) head: Fitted,
     pub(super) neighbours: Neighbours,
 }
 
@@ -105,7 +106,12 @@ impl Model {
         (self.settings.head, self.settings.penalty)
     }
 
-    /// Its fusion.
+    /// The sizes of its head, if that is a neural one.
+    pub fn shape(&self) -> Option<&Shape> {
+        self.settings.shape.as_ref()
+    }
+
+    /// Its fusion. A head that reads residues does not use it, but the search for the nearest protein does.
     pub fn fusion(&self) -> &Fusion {
         &self.preparation.fusion
     }
@@ -144,13 +150,8 @@ impl Model {
     /// # Errors
     /// If the sources are not those that it was trained on.
     pub fn predict(&self, features: &Features, top: usize) -> Result<Vec<Option<Prediction<'_>>>> {
-        Source::check_all(&features.sources, self.sources())?;
         let Settings { classes, sharpness, usual_similarity, ids, targets, .. } = &self.settings;
-        let x = self.preparation.apply(features)?;
-        let scores = self
-            .linear
-            .as_ref()
-            .map_or_else(|| self.neighbours.scores(&x, targets), |linear| linear.scores(&x));
+        let (inputs, scores) = self.scores(features)?;
         let answer = |scores: &[f32]| {
             let Targets::Classes { .. } = targets else { return Answer::Number(scores[0]) };
             let mut ranked =
@@ -158,7 +159,7 @@ impl Model {
             ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
             Answer::Classes(ranked[..top.clamp(1, ranked.len())].to_vec())
         };
-        let rows = scores.par_chunks(targets.width()).zip(self.neighbours.nearest(&x)).enumerate();
+        let rows = scores.par_chunks(targets.width()).zip(self.neighbours.nearest(&inputs.rows)).enumerate();
         let predict = |(row, (scores, (nearest, similarity))): (usize, (_, (usize, f32)))| {
             let is_unusual = similarity < *usual_similarity;
             features.has(row).then(|| Prediction {
@@ -170,6 +171,14 @@ impl Model {
         };
         Ok(rows.map(predict).collect())
     }
+
+    /// What the head reads, and what it gives.
+    pub(super) fn scores(&self, features: &Features) -> Result<(Inputs, Tensor)> {
+        Source::check_all(&features.sources, self.sources())?;
+        let inputs = self.preparation.apply(features)?;
+        let scores = self.head.scores(&inputs, &self.settings.targets)?;
+        Ok((inputs, scores))
+    }
 }
 
 #[cfg(feature = "models")]
@@ -180,8 +189,12 @@ impl crate::tensor::Parts for Model {
     fn to_parts(&self) -> (Self::Settings, crate::tensor::NamedTensors) {
         let (fusion, mut tensors) = self.fusion().to_parts();
         tensors.insert("standardiser", self.preparation.standardiser.0.clone());
-        tensors.insert("neighbours", self.neighbours.0.clone());
-        self.linear.iter().for_each(|linear| tensors.insert("linear", linear.0.clone()));
+        tensors.insert("neighbours", Tensor::clone(&self.neighbours.0));
+        match &self.head {
+            Fitted::Linear(linear) => tensors.insert("linear", linear.0.clone()),
+            Fitted::Neighbours(_) => {}
+            Fitted::Neural(neural) => neural.put(&mut tensors),
+        }
         ((self.settings.clone(), fusion), tensors)
     }
 
@@ -202,14 +215,29 @@ impl crate::tensor::Parts for Model {
         );
         let dim = fusion.dim;
         let standardiser = crate::heads::Standardiser(tensors.take("standardiser", &[2, dim])?);
-        let neighbours = Neighbours(tensors.take("neighbours", &[count, dim])?);
-        let linear = (settings.head == Head::Logistic)
-            .then(|| tensors.take("linear", &[dim + 1, width]).map(Linear))
-            .transpose()?;
+        let neighbours = Neighbours(tensors.take("neighbours", &[count, dim])?.into());
+        let head = match (settings.head, settings.shape.clone()) {
+            (Head::Logistic, _) => {
+                Fitted::Linear(crate::heads::Linear(tensors.take("linear", &[dim + 1, width])?))
+            }
+            (Head::Neighbours, _) => Fitted::Neighbours(neighbours.clone()),
+            (head, shape) => {
+                let inputs = if head.reads_residues() {
+                    settings.sources.iter().map(|source| source.width).collect()
+                } else {
+                    vec![dim]
+                };
+                let shape = shape
+                    .filter(|shape| (shape.head, &shape.inputs, shape.outputs) == (head, &inputs, width));
+                let shape = shape
+                    .ok_or_else(|| crate::Error::invalid("its head does not fit its sources and labels"))?;
+                Fitted::Neural(crate::heads::Neural::take(shape, &mut tensors)?)
+            }
+        };
         Ok(Self {
             settings,
             preparation: Preparation { fusion: Fusion::from_parts(fusion, tensors)?, standardiser },
-            linear,
+            head,
             neighbours,
         })
     }

@@ -2,7 +2,7 @@
 
 use super::data::Features;
 use crate::fuse::{self, Fusion};
-use crate::heads::Standardiser;
+use crate::heads::{Inputs, Standardiser};
 use crate::linalg::{InMemory, Rows};
 use crate::tensor::Tensor;
 use crate::{Result, Silent};
@@ -14,21 +14,22 @@ pub(super) struct Preparation {
     pub(super) standardiser: Standardiser,
 }
 
-fn with_rows<T>(features: &Features, job: impl FnOnce(&mut Rows<'_>) -> Result<T>) -> Result<T> {
+pub(super) fn with_rows<T>(features: &Features, job: impl FnOnce(&mut Rows<'_>) -> Result<T>) -> Result<T> {
     job(&mut Rows::new(&mut InMemory::new(features.matrices.iter().map(Tensor::matrix))?, &Silent))
 }
 
 impl Preparation {
-    /// Also returns the prepared training rows.
-    pub(super) fn fit(features: &Features, recipe: fuse::Recipe) -> Result<(Self, Tensor)> {
+    /// Also returns the prepared training proteins.
+    pub(super) fn fit(features: &Features, recipe: fuse::Recipe) -> Result<(Self, Inputs)> {
         let fusion = with_rows(features, |rows| Fusion::fit(rows, recipe))?;
         let fused = with_rows(features, |rows| fusion.apply(rows))?;
         let standardiser = Standardiser::fit(&fused);
-        let x = standardiser.apply(fused);
-        Ok((Self { fusion, standardiser }, x))
+        let inputs = Inputs { rows: standardiser.apply(fused), residues: features.residues.clone() };
+        Ok((Self { fusion, standardiser }, inputs))
     }
 
-    pub(super) fn apply(&self, features: &Features) -> Result<Tensor> {
-        Ok(self.standardiser.apply(with_rows(features, |rows| self.fusion.apply(rows))?))
+    pub(super) fn apply(&self, features: &Features) -> Result<Inputs> {
+        let rows = self.standardiser.apply(with_rows(features, |rows| self.fusion.apply(rows))?);
+        Ok(Inputs { rows, residues: features.residues.clone() })
     }
 }

@@ -54,6 +54,7 @@ impl Holdout {
 }
 
 /// Rows to fit on, and rows to judge by.
+#[derive(Clone)]
 pub(super) struct Split {
     pub(super) train: Vec<usize>,
     pub(super) held: Vec<usize>,

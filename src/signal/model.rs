@@ -9,7 +9,7 @@ use super::predict::MIN_RESIDUES;
 use crate::error::ensure;
 use crate::nn::{Optimiser, Schedule, Training};
 use crate::random::{self, DEFAULT_SEED};
-use crate::tensor::Tensor;
+use crate::tensor::{Precision, Tensor};
 use crate::{Progress, Result};
 
 /// How to train a [`Model`].
@@ -44,6 +44,7 @@ impl Recipe {
             schedule: Schedule::Cosine { warmup: 0.1 },
             decay: 0.15,
             clip: 1.0,
+            precision: Precision::F32,
         }
     }
 }

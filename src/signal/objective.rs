@@ -5,6 +5,7 @@ use rand::RngExt;
 use super::architecture::{BLANK, Layout};
 use super::labels::{Class, Kingdom, Labelled, REGIONS, class_without_peptide};
 use super::predict::MIN_RESIDUES;
+use crate::Result;
 use crate::autodiff::{Tape, Var};
 use crate::nn::{Input, Objective};
 use crate::random::Random;
@@ -98,7 +99,13 @@ impl Objective for SignalObjective<'_> {
         if order.is_empty() { (0..self.records.len()).collect() } else { order }
     }
 
-    fn loss(&self, tape: &mut Tape<'_>, weights: &[Var], examples: &[usize], random: &mut Random) -> Var {
+    fn loss(
+        &self,
+        tape: &mut Tape<'_>,
+        weights: &[Var],
+        examples: &[usize],
+        random: &mut Random,
+    ) -> Result<Var> {
         let Layout { network, outputs } = self.layout;
         let examples: Vec<_> = examples.iter().map(|&i| self.alter(self.records[i], random)).collect();
         let tokens: Vec<u8> = examples.iter().flat_map(|example| &example.tokens).copied().collect();
@@ -111,8 +118,8 @@ impl Objective for SignalObjective<'_> {
             |example: &Example<'_>| outputs.classes.iter().position(|&c| c == example.class).or(Some(0));
         let classes: Vec<_> = examples.iter().map(class).collect();
         let class_loss = tape.cross_entropy(nodes(outputs.class_logits), &classes);
-        let Some(logits) = outputs.residue_logits else { return class_loss };
+        let Some(logits) = outputs.residue_logits else { return Ok(class_loss) };
         let residue_loss = self.residue_loss(tape, nodes(logits), &examples);
-        tape.add(class_loss, residue_loss)
+        Ok(tape.add(class_loss, residue_loss))
     }
 }

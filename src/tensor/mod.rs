@@ -136,6 +136,13 @@ impl<T: Real> Tensor<T> {
         &mut self[i * cols..][..cols]
     }
 
+    /// A matrix of these `rows`.
+    pub fn select_rows(&self, rows: &[usize]) -> Self {
+        let mut picked = Self::scratch([rows.len(), self.cols()]);
+        rows.iter().enumerate().for_each(|(i, &row)| picked.row_mut(i).copy_from_slice(self.row(row)));
+        picked
+    }
+
     /// A view as a matrix.
     pub fn matrix(&self) -> MatRef<'_, T> {
         MatRef::new(self, self.rows(), self.cols())

@@ -17,6 +17,27 @@ named_enum! {
     }
 }
 
+impl Precision {
+    /// `c = epilogue(a·b)`, for operands that are used only once.
+    pub(crate) fn multiply(
+        self,
+        a: MatRef<'_, f32>,
+        b: MatRef<'_, f32>,
+        c: MatMut<'_, f32>,
+        epilogue: Epilogue<'_, f32>,
+    ) {
+        match self {
+            Self::Fast => Isa::active().gemm_rounded(a, b, c, epilogue),
+            Self::F32 => Isa::active().gemm(a, b, c, epilogue),
+        }
+    }
+
+    /// This, or `F32` for `weights` too small to be worth their rounding.
+    pub(crate) fn for_weights(self, weights: &Tensor) -> Self {
+        if weights.rows().min(weights.cols()) >= 64 { self } else { Self::F32 }
+    }
+}
+
 /// The `W` of `x·W`.
 pub(crate) enum PackedWeights {
     Fast(PackedI16),
@@ -26,25 +47,20 @@ pub(crate) enum PackedWeights {
 impl PackedWeights {
     /// `weights` is `inputs × outputs`, and may be transposed.
     pub(crate) fn new(weights: MatRef<'_, f32>, precision: Precision) -> Self {
-        Self::pack(weights, precision, Isa::pack_i16)
+        match precision {
+            Precision::Fast => Self::Fast(Isa::active().pack_i16(weights)),
+            Precision::F32 => Self::F32(Isa::active().pack(weights)),
+        }
     }
 
     /// For a product whose result is fed back into it, so that its errors compound. Summed in short runs, they
     /// are several times smaller.
     pub(crate) fn recurrent(weights: MatRef<'_, f32>, precision: Precision) -> Self {
-        Self::pack(weights, precision, |isa, weights| isa.pack_i16_in_runs(weights, 64))
-    }
-
-    fn pack(
-        weights: MatRef<'_, f32>,
-        precision: Precision,
-        round: fn(Isa, MatRef<'_, f32>) -> PackedI16,
-    ) -> Self {
-        let isa = Isa::active();
+        let in_runs = |weights: MatRef<'_, f32>| Self::Fast(Isa::active().pack_i16_in_runs(weights, 64));
         match precision {
-            Precision::F32 => Self::F32(isa.pack(weights)),
-            Precision::Fast if weights.t().has_contiguous_rows() => Self::Fast(round(isa, weights)),
-            Precision::Fast => Self::Fast(round(isa, Tensor::from_matrix(weights.t()).matrix().t())),
+            Precision::F32 => Self::new(weights, precision),
+            Precision::Fast if weights.t().has_contiguous_rows() => in_runs(weights),
+            Precision::Fast => in_runs(Tensor::from_matrix(weights.t()).matrix().t()),
         }
     }
 

@@ -2,8 +2,10 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod compare;
 mod embed;
 mod fuse_and_mi;
+mod heads;
 mod input;
 mod signal_predict;
 mod signal_train;
@@ -52,7 +54,7 @@ impl Folder {
     fn command(&self, arguments: &str) -> Command {
         let mut command = cargo_bin_cmd!("protlens");
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
-        command.env("PROTLENS_CACHE", self.path("cache"));
+        command.env("PROTLENS_CACHE", self.path("cache")).env_remove("PROTLENS_CACHE_GB");
         command
     }
 

@@ -18,7 +18,7 @@ fn proteins() -> Vec<(String, String, &'static str, f32)> {
     (0..60).map(protein).collect()
 }
 
-fn with_data() -> Folder {
+pub(crate) fn with_data() -> Folder {
     let (folder, proteins) = (with_model(), proteins());
     let fasta = proteins.iter().map(|(id, sequence, class, _)| format!(">{id} kind={class}\n{sequence}\n"));
     folder.write("data.faa", String::from_iter(fasta));

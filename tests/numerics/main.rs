@@ -2,10 +2,12 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod compare;
 mod dependence;
 mod fuse;
 mod heads;
 mod linalg;
+mod neural;
 mod pipeline;
 
 use protlens::Silent;

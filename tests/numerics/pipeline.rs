@@ -1,7 +1,7 @@
 //! Estimates and choices of the training pipeline, on drawn proteins.
 
 use protlens::Silent;
-use protlens::heads::Head;
+use protlens::heads::{Design, Head};
 use protlens::linalg::Source;
 use protlens::pipeline::{Data, Example, Features, Figures, Holdout, Model, Recipe, relatives};
 use protlens::protein::Protein;
@@ -21,7 +21,7 @@ fn mutated(sequence: &[u8], share: f64, random: &mut Random) -> Vec<u8> {
 
 /// Families of near-copies, each with a label of two and a point in each source. Only source 1 of four tells
 /// the labels apart, by `signal`.
-fn families(count: usize, copies: usize, signal: f32) -> Data {
+pub(crate) fn families(count: usize, copies: usize, signal: f32) -> Data {
     let (mut random, mut examples) = (seeded(5), Vec::new());
     for family in 0..count {
         let parent = mutated(&[b'A'; 120], 1.0, &mut random);
@@ -41,7 +41,7 @@ fn families(count: usize, copies: usize, signal: f32) -> Data {
         })
     };
     let sources = (0..4).map(|source| Source { name: source.to_string(), width: 24, origin: None }).collect();
-    Data { examples, features: Features { sources, matrices: (0..4).map(matrix).collect() } }
+    Data { examples, features: Features { sources, matrices: (0..4).map(matrix).collect(), residues: None } }
 }
 
 fn estimate(data: &Data, recipe: &Recipe) -> (f64, Holdout) {
@@ -52,8 +52,9 @@ fn estimate(data: &Data, recipe: &Recipe) -> (f64, Holdout) {
 
 #[test]
 fn meaningless_labels_score_chance_even_with_near_copies() {
-    for (copies, head) in [(1, Head::Logistic), (4, Head::Logistic), (4, Head::Neighbours)] {
-        let recipe = Recipe { head, optional_sources: vec![0, 1, 2, 3], ..Recipe::default() };
+    for (copies, head) in [(1, Head::Logistic), (4, Head::Logistic), (4, Head::Neighbours), (4, Head::Mlp)] {
+        let design = Design { width: head.is_neural().then_some(32), ..head.into() };
+        let recipe = Recipe { design, optional_sources: vec![0, 1, 2, 3], ..Recipe::default() };
         let (accuracy, holdout) = estimate(&families(150, copies, 0.0), &recipe);
         assert!(
             (0.35..0.62).contains(&accuracy) && holdout == Holdout::Unrelated,

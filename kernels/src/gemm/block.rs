@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
+use super::ahead::Ahead;
 use super::operand::{Layout, Lhs, Rhs};
 use super::pack::Packed;
 use super::tile::{self, Element, Tile};
 use super::{Epilogue, Product};
 use crate::activation::Activation;
 use crate::simd::{Simd, Vector};
-use crate::view::MatMut;
+use crate::view::{MatMut, MatRef};
 
 /// Bytes in one row of a strip: six such rows fill under half of a 32 KB cache.
 const STRIP_BYTES: usize = 2048;
@@ -23,9 +24,6 @@ const ROWS: usize = 342 * tile::ROWS;
 /// An operand that spans no more bytes than this is read where it lies, however it is strided.
 const SMALL: usize = 128 << 10;
 
-/// A tile that asks for more cache lines than this stalls on them.
-const MOST_LINES: usize = 96;
-
 /// `0..len` in the fewest equal steps of at most `most`, each a multiple of `unit`.
 pub(super) fn steps(len: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
     let count = len.div_ceil((most / unit).max(1) * unit).max(1);
@@ -36,7 +34,7 @@ pub(super) fn steps(len: usize, most: usize, unit: usize) -> impl Iterator<Item 
 #[inline(always)]
 pub(super) fn run<S: Simd, E: Element>(
     simd: S,
-    Product { a, b, mut c, epilogue }: Product<'_, E, E::Output>,
+    Product { a, b, mut c, epilogue, mut ahead }: Product<'_, E, E::Output>,
 ) {
     E::check(simd);
     let (width, tap_width) = (tile::width::<S, E::Output>(simd), a.matrix.cols());
@@ -53,7 +51,11 @@ pub(super) fn run<S: Simd, E: Element>(
             );
             for cols in steps(c.cols(), block_cols, width) {
                 let upcoming = b.packed(cols.end..c.cols().min(cols.end + cols.len()));
-                let upcoming = if depths.len() == b.depth() { upcoming } else { &[] };
+                let upcoming = if ahead.is_empty() && depths.len() == b.depth() {
+                    Ahead::of(&[MatRef::new(upcoming, 1, upcoming.len())])
+                } else {
+                    std::mem::take(&mut ahead)
+                };
                 let (mut b, mut depths) = (b.with_cols(cols.clone()), depths.clone());
                 let packed;
                 if let Layout::Plain(plain) = b.0 {
@@ -79,16 +81,12 @@ fn multiply<S: Simd, E: Element>(
     simd: S,
     (a, strips): (Lhs<'_, E>, Option<Rhs<'_, E>>),
     (b, depths): (Rhs<'_, E>, Range<usize>),
-    upcoming: &[E],
+    mut upcoming: Ahead,
     mut c: MatMut<'_, E::Output>,
     epilogue: Epilogue<'_, E::Output>,
 ) {
     let width = tile::width::<S, E::Output>(simd);
-    let mut lines = upcoming.chunks(64 / size_of::<E>());
-    let lines_per_tile = lines
-        .len()
-        .div_ceil((c.rows().div_ceil(tile::ROWS) * c.cols().div_ceil(width)).max(1))
-        .min(MOST_LINES);
+    let lines_per_tile = upcoming.share(c.rows().div_ceil(tile::ROWS) * c.cols().div_ceil(width));
     for top in (0..c.rows()).step_by(tile::ROWS) {
         let rows = top..c.rows().min(top + tile::ROWS);
         let a = match strips {
@@ -99,7 +97,7 @@ fn multiply<S: Simd, E: Element>(
             let cols = left..c.cols().min(left + width);
             let b = b.panel(left, width).block(depths.clone(), ..);
             let (c, epilogue) = (c.block(rows.clone(), cols.clone()), epilogue.block(rows.clone(), cols));
-            lines.by_ref().take(lines_per_tile).for_each(|line| simd.prefetch(line.as_ptr()));
+            upcoming.fetch(simd, lines_per_tile);
             Tile { a, b, c, epilogue }.run(simd);
         }
         // The tile applies ReLU itself. Longer functions would not fit in the registers beside it, so they

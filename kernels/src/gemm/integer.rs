@@ -8,21 +8,21 @@
 //! and the integers resolve more finely.
 
 use bytemuck::{Pod, Zeroable};
-use rayon::prelude::*;
 
+use super::ahead::Ahead;
 use super::epilogue::Restore;
 use super::pack::Packed;
+use super::round::{Quantised, Rounded, quantise, round_columns};
 use super::tile::{self, Element};
-use super::{Epilogue, Lhs, Product, block, split};
+use super::{Epilogue, Product, block, split};
 use crate::buffer::Buffer;
 use crate::conv::{Conv, sequence_starts};
 use crate::isa::{Isa, dispatch};
-use crate::rows::{fold, total};
-use crate::simd::{Simd, Vector, VectorF32, VectorI32, for_lanes};
+use crate::simd::{Simd, VectorI32};
 use crate::view::{MatMut, MatRef};
 
-const LARGEST_NORM: f32 = 46_000.0;
-const DEEPEST: usize = 400_000;
+/// A run that no sum outlasts.
+pub(super) const WHOLE: usize = usize::MAX - 1;
 
 /// Two neighbours along the inner dimension, which one lane multiplies and adds. `FUSED` says whether the
 /// processor does that in one instruction.
@@ -70,97 +70,25 @@ impl<const FUSED: bool> Element for Pair<FUSED> {
 /// A right operand in 16-bit integers, packed for the instruction set that made it.
 #[derive(Clone)]
 pub struct PackedI16 {
-    pairs: Packed<i32>,
-    scales: Buffer<f32>,
+    pub(super) pairs: Packed<i32>,
+    pub(super) scales: Buffer<f32>,
     depth: usize,
     run: usize,
 }
 
-/// Rows in 16-bit integers, and the factor that restores each.
-struct Quantised {
-    pairs: Buffer<i32>,
-    scales: Buffer<f32>,
-    width: usize,
-}
-
-impl Quantised {
-    fn new(isa: Isa, rows: MatRef<'_, f32>, run: usize, threaded: bool) -> Self {
-        assert!((1..=DEEPEST).contains(&rows.cols()), "a 16-bit product over {} terms", rows.cols());
-        let width = rows.cols().div_ceil(2);
-        let (mut pairs, mut scales) = (Buffer::scratch(rows.rows() * width), Buffer::scratch(rows.rows()));
-        let fill = |first: usize, pairs: &mut [i32], scales: &mut [f32]| {
-            dispatch!(isa, simd => for (i, (pairs, scale)) in pairs.chunks_exact_mut(width).zip(scales).enumerate() {
-                *scale = quantise(simd, rows.row(first + i), run, bytemuck::cast_slice_mut(pairs));
-            })
-        };
-        let group = (1 << 16) / rows.cols() + 1;
-        if threaded && rows.rows() > group {
-            let groups = pairs.par_chunks_mut(group * width).zip(scales.par_chunks_mut(group));
-            groups.enumerate().for_each(|(i, (pairs, scales))| fill(i * group, pairs, scales));
-        } else {
-            fill(0, &mut pairs, &mut scales);
-        }
-        Self { pairs, scales, width }
-    }
-
-    fn rounded(&self) -> Rounded<'_> {
-        Rounded { pairs: &self.pairs, width: self.width, conv: Conv::DENSE, scales: &self.scales }
-    }
-}
-
-/// A left operand in 16-bit integers, whose element type is still to be chosen.
-struct Rounded<'a> {
-    pairs: &'a [i32],
-    width: usize,
-    conv: Conv,
-    scales: &'a [f32],
-}
-
-impl<'a> Rounded<'a> {
-    fn operand<E: Pod>(&self) -> Lhs<'a, E> {
-        let matrix = MatRef::new(bytemuck::cast_slice(self.pairs), self.pairs.len() / self.width, self.width);
-        Lhs::unfolded(matrix, self.conv.taps, self.conv.dilation)
-    }
-}
-
-/// Rounds `values` into `out`, which may be one longer, and returns the factor that restores them.
-/// That factor is NaN if a value is not finite.
-#[inline(always)]
-fn quantise<S: Simd>(simd: S, values: &[f32], run: usize, out: &mut [i16]) -> f32 {
-    let zero = simd.splat(0.0);
-    let (mut square, mut sizes, mut finite) = (0.0_f32, zero, true);
-    for run in values.chunks(run) {
-        let [a, b, c, d] = fold(
-            simd,
-            run,
-            (zero, zero),
-            #[inline(always)]
-            |(squares, largest), x| (x.mul_add(x, squares), x.abs().max(largest)),
-        );
-        let sum = total([a.0, b.0, c.0, d.0]);
-        (square, finite) = (square.max(sum), finite & sum.is_finite());
-        sizes = sizes.max(a.1.max(b.1).max(c.1.max(d.1)));
-    }
-    let (norm, largest) = (square.sqrt(), sizes.reduce(|a, b| if a > b { a } else { b }));
-    // Below this, squares underflow and the norm cannot be trusted. Such a row counts as zeros.
-    let step = (norm / LARGEST_NORM).max(largest / f32::from(i16::MAX)).max(1e-18);
-    let inverse = simd.splat(1.0 / step);
-    out[out.len() - 1] = 0;
-    for_lanes!(lanes in values.len(), S::F32::LANES => {
-        (simd.load(&values[lanes.clone()]) * inverse).store_i16(&mut out[lanes])
-    });
-    if finite { step } else { f32::NAN }
-}
-
 impl Isa {
-    /// Rounds and packs a constant right operand. Its *columns* must be contiguous, as they are in the
-    /// transpose of a row-major matrix.
+    /// Rounds and packs a constant right operand, which may be transposed.
     pub fn pack_i16(self, matrix: MatRef<'_, f32>) -> PackedI16 {
-        self.pack_i16_in_runs(matrix, usize::MAX - 1)
+        if matrix.t().has_contiguous_rows() {
+            return self.pack_i16_in_runs(matrix, WHOLE);
+        }
+        let (pairs, scales) = round_columns(self, matrix);
+        PackedI16 { pairs, scales, depth: matrix.rows(), run: WHOLE }
     }
 
     /// [`Isa::pack_i16`] for products that are summed an even number of terms, `run`, at a time. They take a
-    /// little longer, and their error falls with the root of the number of runs.
+    /// little longer, and their error falls with the root of the number of runs. The matrix's *columns* must be
+    /// contiguous.
     pub fn pack_i16_in_runs(self, matrix: MatRef<'_, f32>, run: usize) -> PackedI16 {
         assert!(run > 0 && run.is_multiple_of(2), "a run of {run} terms");
         let columns = Quantised::new(self, matrix.t(), run, false);
@@ -216,8 +144,12 @@ impl Isa {
             let inside = &mut bytemuck::cast_slice_mut(&mut padded)[padding * channels..][..values.len()];
             scales.fill(dispatch!(self, simd => quantise(simd, values, usize::MAX, inside)));
             let epilogue = epilogue.block(rows.clone(), 0..out.cols());
-            let a = Rounded { pairs: &padded, width: channels / 2, conv, scales: &scales };
-            self.multiply_rounded(a, weights, out.block(rows, ..), epilogue, false);
+            let a = Rounded {
+                pairs: MatRef::new(&padded, length + 2 * padding, channels / 2),
+                conv,
+                scales: &scales,
+            };
+            self.multiply_rounded(a, weights, out.block(rows, ..), epilogue, Some(Ahead::default()));
         }
     }
 
@@ -230,34 +162,46 @@ impl Isa {
         threaded: bool,
     ) {
         assert_eq!(a.cols(), b.depth, "a 16-bit product of mismatched inner dimensions");
-        self.multiply_rounded(Quantised::new(self, a, b.run, threaded).rounded(), b, c, epilogue, threaded);
+        self.multiply_rounded(
+            Quantised::new(self, a, b.run, threaded).rounded(),
+            b,
+            c,
+            epilogue,
+            (!threaded).then(Ahead::default),
+        );
     }
 
-    fn multiply_rounded(
+    /// On all threads; or, given what to fetch meanwhile, on this one.
+    pub(super) fn multiply_rounded(
         self,
         a: Rounded<'_>,
         b: &PackedI16,
         c: MatMut<'_, f32>,
         epilogue: Epilogue<'_, f32>,
-        threaded: bool,
+        serial: Option<Ahead>,
     ) {
         let epilogue = Epilogue {
             restore: Some(Restore { rows: a.scales, cols: &b.scales, run: b.run / 2 }),
             ..epilogue
         };
         if dispatch!(self, simd => simd.fuses_pairs()) {
-            self.multiply_pairs::<true>(Product::new(a.operand(), b.pairs.cast(), c, epilogue), threaded);
+            self.multiply_pairs::<true>(Product::new(a.operand(), b.pairs.cast(), c, epilogue), serial);
         } else {
-            self.multiply_pairs::<false>(Product::new(a.operand(), b.pairs.cast(), c, epilogue), threaded);
+            self.multiply_pairs::<false>(Product::new(a.operand(), b.pairs.cast(), c, epilogue), serial);
         }
     }
 
-    fn multiply_pairs<const FUSED: bool>(self, product: Product<'_, Pair<FUSED>, f32>, threaded: bool) {
+    fn multiply_pairs<const FUSED: bool>(
+        self,
+        product: Product<'_, Pair<FUSED>, f32>,
+        serial: Option<Ahead>,
+    ) {
         let multiply = |part: Product<'_, Pair<FUSED>, f32>| dispatch!(self, simd => block::run(simd, part));
-        if threaded {
-            split::run(product, Some(dispatch!(self, simd => tile::width::<_, f32>(simd))), &multiply);
-        } else {
-            multiply(product);
+        match serial {
+            Some(ahead) => multiply(Product { ahead, ..product }),
+            None => {
+                split::run(product, Some(dispatch!(self, simd => tile::width::<_, f32>(simd))), &multiply)
+            }
         }
     }
 }

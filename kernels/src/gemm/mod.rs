@@ -4,12 +4,15 @@
 //! few rows of it in registers. Each element is summed in blocks whose bounds depend on the inner dimension
 //! alone, so neither the threads nor the other rows and columns can change it.
 
+mod ahead;
 mod block;
+mod changing;
 mod epilogue;
 mod integer;
 mod operand;
 mod pack;
 mod portable;
+mod round;
 mod split;
 pub(crate) mod tile;
 
@@ -62,6 +65,8 @@ pub struct Product<'a, E, T = E> {
     b: Rhs<'a, E>,
     c: MatMut<'a, T>,
     epilogue: Epilogue<'a, T>,
+    /// What the caller will want next.
+    ahead: ahead::Ahead,
 }
 
 impl<'a, E: Copy, T: Real> Product<'a, E, T> {
@@ -72,7 +77,7 @@ impl<'a, E: Copy, T: Real> Product<'a, E, T> {
             "a product of mismatched shapes: {shapes:?}"
         );
         epilogue.check(c.rows(), c.cols());
-        Self { a, b, c, epilogue }
+        Self { a, b, c, epilogue, ahead: Default::default() }
     }
 }
 

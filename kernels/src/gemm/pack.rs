@@ -1,5 +1,7 @@
 //! Copying operands into the order in which the tile reads them.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 
 use super::operand::{Layout, Rhs};
@@ -56,10 +58,33 @@ impl<E: Pod> Packed<E> {
         Self { data, depth, cols, width }
     }
 
+    /// Panels that `fill` writes one by one. It gets each one's columns, and must zero the last one's padding.
+    #[inline(always)]
+    pub(super) fn from_panels(
+        depth: usize,
+        cols: usize,
+        width: usize,
+        mut fill: impl FnMut(Range<usize>, &mut [E]),
+    ) -> Self {
+        let mut data = Buffer::scratch(depth * cols.next_multiple_of(width));
+        for (start, panel) in (0..).step_by(width).zip(data.chunks_exact_mut(depth * width)) {
+            fill(start..cols.min(start + width), panel);
+        }
+        Self { data, depth, cols, width }
+    }
+
     /// The same bits as another type of the same size.
     pub(super) fn cast<F: Pod>(&self) -> Rhs<'_, F> {
         let Self { ref data, depth, cols, width } = *self;
         Rhs(Layout::Panels { data: bytemuck::cast_slice(data), depth, cols, width })
+    }
+
+    /// Each panel without its padding, and its first column.
+    pub(super) fn panels(&self) -> impl Iterator<Item = (usize, MatRef<'_, E>)> {
+        let panel = |start: usize| {
+            self.cast::<E>().panel(start, self.width).block(.., ..self.width.min(self.cols - start))
+        };
+        (0..self.cols).step_by(self.width).map(move |start| (start, panel(start)))
     }
 
     /// The number of rows.

@@ -10,7 +10,7 @@ pub(super) type Gemm<T> = unsafe fn(
     usize, usize, usize, T, *const T, isize, isize, *const T, isize, isize, T, *mut T, isize, isize,
 );
 
-pub(super) fn run<T: Real>(Product { a, b, mut c, epilogue }: Product<'_, T>) {
+pub(super) fn run<T: Real>(Product { a, b, mut c, epilogue, .. }: Product<'_, T>) {
     let (rows, cols, width) = (c.rows(), c.cols(), a.matrix.cols());
     if cols == 0 {
         return;

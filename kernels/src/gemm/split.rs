@@ -31,6 +31,17 @@ pub(super) fn run<'a, E: Copy + Sync, T: Real>(
     divide(product, grid.unwrap_or((1, 1)), panel, multiply);
 }
 
+/// Calls `multiply` on parts of `product` that are cut only from its rows, or only from its columns.
+pub(super) fn along<'a>(
+    product: Product<'a, f32>,
+    rows: bool,
+    multiply: &(impl Fn(Product<'a, f32>) + Sync),
+) {
+    let work = (product.c.rows() * product.c.cols()).saturating_mul(product.a.depth());
+    let threads = rayon::current_num_threads().min(work / (4 * WORK_PER_THREAD)).max(1);
+    divide(product, if rows { (threads, 1) } else { (1, threads) }, 64, multiply);
+}
+
 fn divide<'a, E: Copy + Sync, T: Real>(
     product: Product<'a, E, T>,
     (down, across): (usize, usize),
@@ -43,12 +54,13 @@ fn divide<'a, E: Copy + Sync, T: Real>(
     if down <= 1 && across <= 1 {
         return multiply(product);
     }
-    let Product { a, b, c, epilogue } = product;
+    let Product { a, b, c, epilogue, ahead } = product;
     let part = |c, rows: std::ops::Range<usize>, cols: std::ops::Range<usize>| Product {
         a: a.with_rows(rows.clone()),
         b: b.with_cols(cols.clone()),
         c,
         epilogue: epilogue.block(rows, cols),
+        ahead,
     };
     let (first, second) = if down > 1 {
         let cut = rows.div_ceil(tile::ROWS) * (down / 2) / down * tile::ROWS;

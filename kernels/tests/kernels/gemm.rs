@@ -3,7 +3,7 @@ use protlens_kernels::{Activation, Epilogue, Isa, MatMut, MatRef, Real, Rhs};
 
 use crate::{assert_close, cases, random};
 
-fn view<T: Real>(values: &[T], rows: usize, cols: usize, transposed: bool) -> MatRef<'_, T> {
+pub(crate) fn view<T: Real>(values: &[T], rows: usize, cols: usize, transposed: bool) -> MatRef<'_, T> {
     if transposed { MatRef::new(values, cols, rows).t() } else { MatRef::new(values, rows, cols) }
 }
 

@@ -6,6 +6,7 @@ mod elementwise;
 mod gemm;
 mod inference;
 mod symmetric;
+mod training;
 
 use proptest::test_runner::{Config, RngSeed};
 use protlens_kernels::{Isa, Real};

@@ -86,6 +86,12 @@ fn pipeline(model: &Model) -> Facts {
             .into_iter()
             .chain(penalty.map(|penalty| ("penalty", penalty.to_string()))),
     );
+    if let Some(shape) = model.shape() {
+        facts.extend(
+            [("width", shape.width), ("weights", shape.network().0.size())]
+                .map(|(key, size)| (key, size.to_string())),
+        );
+    }
     facts.extend(model.classes().iter().map(|class| ("class", class.clone())));
     facts
 }

@@ -1,4 +1,4 @@
-//! The arguments that `train`, `predict` and `eval` share.
+//! The arguments that `train`, `predict`, `eval` and `compare` share.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ pub(crate) struct LabelArgs {
     /// FASTA with the sequences that a table lacks, matched by id
     #[arg(long, value_name = "FASTA")]
     pub(crate) sequences: Vec<PathBuf>,
-    /// Neither read nor fill the cache of embeddings
+    /// Neither read nor fill the cache of embeddings and checkpoints
     #[arg(long)]
     no_cache: bool,
 }

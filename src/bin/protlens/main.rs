@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod compare;
 mod console;
 mod embed;
 mod eval;
@@ -13,6 +14,7 @@ mod predict;
 mod signal;
 mod sources;
 mod train;
+mod training;
 
 use std::io::ErrorKind;
 use std::num::NonZeroU16;
@@ -54,6 +56,7 @@ enum Command {
     Train(train::Train),
     Predict(predict::Predict),
     Eval(eval::Eval),
+    Compare(compare::Compare),
     Info(info::Info),
 }
 
@@ -69,6 +72,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Train(command) => command.run(cli.seed, &console),
         Command::Predict(command) => command.run(&console),
         Command::Eval(command) => command.run(&console),
+        Command::Compare(command) => command.run(cli.seed, &console),
         Command::Info(command) => command.run(),
         Command::Mi(command) => command.run(&console),
         Command::Embed(command) => command.run(&console),

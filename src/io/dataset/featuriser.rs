@@ -1,18 +1,19 @@
 //! The embeddings of proteins: computed, cached, or read from other tools' files.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::external::External;
 use crate::embed::{Embedder, Layers, Settings};
 use crate::error::ensure;
-use crate::ids::{Tally, accession};
+use crate::ids::Tally;
 use crate::io::checkpoint::Checkpoint;
 use crate::io::embeddings::Joined;
-use crate::io::store::Cache;
-use crate::linalg::{Origin, Source, Sources, columns};
+use crate::io::store::{Cache, Store, StoredResidues};
+use crate::linalg::{Origin, Source};
 use crate::pipeline::{Data, Example, Features, Model};
 use crate::protein::{Protein, Sequence};
-use crate::tensor::{MatMut, Tensor};
+use crate::tensor::Tensor;
 use crate::{Error, Progress, Result};
 
 /// An embedder, and the layers wanted of it.
@@ -33,11 +34,9 @@ struct Loaded {
 /// Gives proteins their embeddings: those of each embedder's layers, and then those of the files.
 pub struct Featuriser {
     embedders: Vec<Loaded>,
-    /// With the row of each id.
-    files: Option<(Joined, HashMap<String, usize>)>,
-    /// The fingerprint of the sequence that each row of the files has stood for.
-    sequences_of_rows: HashMap<usize, u64>,
+    files: Option<External>,
     cache: Option<Cache>,
+    gives_residues: bool,
 }
 
 impl Featuriser {
@@ -69,18 +68,12 @@ impl Featuriser {
                 hash,
             });
         }
-        ensure!(
-            files.as_ref().is_none_or(Joined::has_ids),
-            "the embedding files have no ids, so they cannot be matched to proteins"
-        );
-        let indexed = |joined: Joined| {
-            let rows = (0..joined.count())
-                .rev()
-                .map(|row| (accession(&joined.label(row)).to_string(), row))
-                .collect();
-            (joined, rows)
-        };
-        Ok(Self { embedders, files: files.map(indexed), sequences_of_rows: HashMap::new(), cache })
+        Ok(Self { embedders, files: files.map(External::new).transpose()?, cache, gives_residues: false })
+    }
+
+    /// Says whether to give [`Features::residues`] too. They are kept on disk, in the cache or a temporary file.
+    pub fn with_residues(self, gives_residues: bool) -> Self {
+        Self { gives_residues, ..self }
     }
 
     /// For the sources of `model`. `moved` gives new places of its embedders, in order.
@@ -113,7 +106,7 @@ impl Featuriser {
         };
         let featuriser = Self::new(groups.iter().enumerate().map(wanted).collect(), files, cache, progress)?;
         Source::check_all(&featuriser.sources(), model.sources())?;
-        Ok(featuriser)
+        Ok(featuriser.with_residues(model.head().0.reads_residues()))
     }
 
     /// Its sources, in order.
@@ -125,7 +118,7 @@ impl Featuriser {
                 origin: Some(Origin { embedder: name.clone(), weights: Some(hash.clone()), layer }),
             })
         });
-        layers.chain(self.files.iter().flat_map(|(joined, _)| joined.sources().to_vec())).collect()
+        layers.chain(self.files.iter().flat_map(|files| files.sources().to_vec())).collect()
     }
 
     /// The number of layers of each embedder.
@@ -140,8 +133,7 @@ impl Featuriser {
 
     /// The proteins of its files, without sequences; `None` if it has embedders, which need sequences.
     pub fn proteins_in_files(&self) -> Option<Vec<Protein>> {
-        let (joined, _) = self.files.as_ref().filter(|_| self.embedders.is_empty())?;
-        Some((0..joined.count()).map(|row| Protein { id: joined.label(row), ..Protein::default() }).collect())
+        self.files.as_ref().filter(|_| self.embedders.is_empty()).map(External::proteins)
     }
 
     /// A row for each of `proteins`, which is all zeros in a source that has nothing for it.
@@ -149,51 +141,62 @@ impl Featuriser {
     /// # Errors
     /// Those of the embedders, the cache and the files.
     pub fn features(&mut self, proteins: &[&Protein], progress: &dyn Progress) -> Result<Features> {
-        let sources = self.sources();
-        let mut matrices =
-            Vec::from_iter(sources.iter().map(|source| Tensor::zeros([proteins.len(), source.width])));
-        let (sequences, mut rest): (Vec<Sequence>, _) =
-            (proteins.iter().map(|protein| protein.sequence.clone()).collect(), &mut matrices[..]);
-        for Loaded { embedder, hash, .. } in &self.embedders {
-            let own = rest.split_off_mut(..embedder.layers().len()).expect("each layer is a source");
-            let mut put = |row: usize, layers: &[Tensor]| {
-                own.iter_mut()
-                    .zip(layers)
-                    .for_each(|(matrix, layer)| matrix.row_mut(row).copy_from_slice(layer))
-            };
-            match &self.cache {
-                Some(cache) => cache.embed(embedder, hash, &sequences, progress, put)?,
-                None => embedder
-                    .embed(&sequences, progress)?
+        let (sources, mut matrices, mut stored) = (self.sources(), Vec::new(), Vec::new());
+        let sequences = Vec::from_iter(proteins.iter().map(|protein| protein.sequence.clone()));
+        for loaded in &self.embedders {
+            matrices.extend(self.embed(loaded, &sequences, &mut stored, progress)?);
+        }
+        self.cache.iter().for_each(Cache::trim);
+        if let Some(files) = &mut self.files {
+            if self.gives_residues {
+                stored.extend(files.residues(proteins)?);
+            }
+            matrices.extend(files.means(proteins)?);
+        }
+        let residues =
+            self.gives_residues.then(|| StoredResidues::join(stored, &sources, proteins)).transpose()?;
+        Ok(Features { sources, matrices, residues })
+    }
+
+    /// A matrix of means for each layer. Their residues, if they are wanted, are added to `stored`.
+    fn embed(
+        &self,
+        Loaded { embedder, name, hash, .. }: &Loaded,
+        sequences: &[Sequence],
+        stored: &mut Vec<StoredResidues>,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Tensor>> {
+        let mut matrices = Vec::from_iter(
+            embedder.layers().iter().map(|_| Tensor::zeros([sequences.len(), embedder.width()])),
+        );
+        let mut put = |row: usize, layers: &[Tensor]| {
+            matrices
+                .iter_mut()
+                .zip(layers)
+                .for_each(|(matrix, layer)| matrix.row_mut(row).copy_from_slice(layer))
+        };
+        let stage = format!("embedding residues with {name}");
+        let store = match &self.cache {
+            Some(cache) => cache.store(embedder, hash)?,
+            None if self.gives_residues => Store::temporary(embedder)?,
+            None => {
+                progress.start(&stage, sequences.iter().map(|sequence| sequence.len() as u64).sum());
+                embedder
+                    .embed(sequences, progress)?
                     .iter()
                     .enumerate()
-                    .for_each(|(row, layers)| put(row, layers)),
+                    .for_each(|(row, layers)| put(row, layers));
+                return Ok(matrices);
             }
+        };
+        let mut store = if self.gives_residues { store.with_residues()? } else { store };
+        progress.start(&stage, store.residues_left(sequences.iter().map(Ok))?);
+        store.fill(sequences, progress)?;
+        for (row, sequence) in sequences.iter().enumerate() {
+            put(row, &store.get(store.key(sequence))?);
         }
-        if let Some((joined, rows)) = &mut self.files {
-            let columns = columns(joined.sources());
-            let mut values = vec![0.0; columns.last().map_or(0, |last| last.end)];
-            for (row, &place) in proteins
-                .iter()
-                .enumerate()
-                .filter_map(|(row, protein)| Some((row, rows.get(accession(&protein.id))?)))
-            {
-                let Protein { id, sequence, .. } = proteins[row];
-                let is_same = sequence
-                    .fingerprint()
-                    .is_none_or(|own| *self.sequences_of_rows.entry(place).or_insert(own) == own);
-                ensure!(
-                    is_same,
-                    "two different sequences are called {id}, so -x cannot tell their embeddings apart"
-                );
-                let width = values.len();
-                joined.read(place, MatMut::new(&mut values, 1, width))?;
-                rest.iter_mut().zip(&columns).for_each(|(matrix, columns)| {
-                    matrix.row_mut(row).copy_from_slice(&values[columns.clone()])
-                });
-            }
-        }
-        Ok(Features { sources, matrices })
+        stored.extend(store.into_residues(sequences));
+        Ok(matrices)
     }
 
     /// `examples` with their embeddings, and those that were left out for lack of one.

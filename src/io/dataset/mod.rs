@@ -1,5 +1,6 @@
 //! Labelled proteins in users' files, and the embeddings that a model needs of them.
 
+mod external;
 mod featuriser;
 mod labels;
 mod records;

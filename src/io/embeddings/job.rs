@@ -15,8 +15,6 @@ use crate::{Error, Progress, Result};
 
 /// Residues that are read ahead, so that a recurrent model can keep its rows full.
 const CHUNK_RESIDUES: usize = 4 << 20;
-/// Per-residue values that may be under way at once.
-const CHUNK_VALUES: usize = 32 << 20;
 
 /// What [`embed_files`] saw.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -114,8 +112,6 @@ fn fill(
     store: &mut Store<'_>,
     progress: &dyn Progress,
 ) -> Result<(Vec<(String, Key)>, Summary)> {
-    let values = embedder.width() * embedder.layers().len();
-    let most = if embedder.settings().per_residue { CHUNK_VALUES / values } else { CHUNK_RESIDUES };
     let (mut records, mut summary, mut ids) = (Vec::new(), Summary::default(), RepeatedIds::default());
     let (mut chunk, mut residues) = (Vec::new(), 0);
     for protein in proteins {
@@ -130,7 +126,7 @@ fn fill(
         records.push((id, store.key(&sequence)));
         residues += sequence.len() + 1;
         chunk.push(sequence);
-        if residues >= most {
+        if residues >= CHUNK_RESIDUES {
             summary.computed += store.fill(&std::mem::take(&mut chunk), progress)?;
             residues = 0;
         }

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::ids::{RepeatedIds, Tally, accession};
 use crate::linalg::{Source, Sources};
-use crate::tensor::MatMut;
+use crate::tensor::{MatMut, Tensor};
 
 /// The proteins that several sources have in common, in the order of the first. Per-residue embeddings are
 /// averaged as they are read.
@@ -90,6 +90,15 @@ impl Joined {
     /// The id of protein `index` in the first source, or its row number if there are no ids.
     pub fn label(&self, index: usize) -> String {
         self.inputs[0].id(self.places[0][index]).map_or_else(|| (index + 1).to_string(), String::from)
+    }
+
+    /// The residues of protein `index` in each source.
+    pub(in crate::io) fn read_residues(&mut self, index: usize) -> Result<Vec<Tensor>> {
+        let inputs = self.inputs.iter_mut().zip(&self.places);
+        Ok(inputs
+            .map(|(input, places)| input.read_residues(places[index]))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 }
 

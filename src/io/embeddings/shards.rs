@@ -8,7 +8,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::ids::Tally;
 use crate::io::{InFile, format_extension};
-use crate::linalg::{Origin, Source};
+use crate::linalg::{Origin, Source, columns};
 use crate::tensor::Tensor;
 
 pub(super) struct Shards {
@@ -130,6 +130,21 @@ impl Shards {
     pub(super) fn read(&mut self, index: usize) -> Result<Tensor> {
         let (file, index) = self.locate(index);
         self.files[file].read_pooled(index)
+    }
+
+    /// `[residues, width]` in each of its sources.
+    pub(super) fn read_residues(&mut self, index: usize) -> Result<Vec<Tensor>> {
+        let (file, index) = self.locate(index);
+        let whole = self.files[file].read(index)?;
+        ensure!(
+            whole.shape().len() == 2,
+            "{} has one vector for each protein, but this head needs one for each residue (see embed --per-residue)",
+            self.name
+        );
+        Ok(columns(&self.sources())
+            .into_iter()
+            .map(|columns| Tensor::from_matrix(whole.matrix().block(.., columns)))
+            .collect())
     }
 
     pub(super) fn sources(&self) -> Vec<Source> {

@@ -4,16 +4,15 @@ use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Store, logs_in};
+use super::{EXTENSION, Store, files_in, resumable};
 use crate::embed::Embedder;
 use crate::io::{InFile, user_cache, variable};
-use crate::protein::Sequence;
-use crate::tensor::Tensor;
-use crate::{Error, Progress, Result};
+use crate::{Error, Result};
 
 const DEFAULT_GIGABYTES: f64 = 10.0;
 
-/// A [`Store`] that drops the embedders' layers that were used longest ago when it outgrows its cap.
+/// A [`Store`] and the checkpoints of long jobs. When it outgrows its cap, it drops the files that were used
+/// longest ago.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cache {
     folder: PathBuf,
@@ -45,37 +44,29 @@ impl Cache {
 
     /// Its size and its cap, in bytes.
     pub fn bytes(&self) -> (u64, u64) {
-        (logs_in(&self.folder).flat_map(|log| log.metadata()).map(|log| log.len()).sum(), self.cap)
+        (self.files().flat_map(|file| file.metadata()).map(|file| file.len()).sum(), self.cap)
     }
 
-    /// Hands each sequence's index and embedding to `deliver`, and computes only those that are not cached.
-    pub(in crate::io) fn embed(
-        &self,
-        embedder: &Embedder,
-        weights: &str,
-        sequences: &[Sequence],
-        progress: &dyn Progress,
-        mut deliver: impl FnMut(usize, &[Tensor]),
-    ) -> Result<()> {
+    pub(in crate::io) fn store<'a>(&self, embedder: &'a Embedder, weights: &str) -> Result<Store<'a>> {
+        self.create()?;
+        Store::open(&self.folder, embedder, weights)
+    }
+
+    pub(super) fn create(&self) -> Result<()> {
         fs::create_dir_all(&self.folder)
             .in_file(&self.folder)
-            .map_err(|error| error.at("the cache (see --no-cache)"))?;
-        let mut store = Store::open(&self.folder, embedder, weights)?;
-        progress.start("embedding residues", store.residues_left(sequences.iter().map(Ok))?);
-        store.fill(sequences, progress)?;
-        for (i, sequence) in sequences.iter().enumerate() {
-            deliver(i, &store.get(store.key(sequence))?);
-        }
-        drop(store);
-        self.trim();
-        Ok(())
+            .map_err(|error| error.at("the cache (see --no-cache)"))
+    }
+
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        files_in(&self.folder, &[EXTENSION, resumable::EXTENSION])
     }
 
     /// A run that has a dropped log open keeps reading it.
-    fn trim(&self) {
+    pub(in crate::io) fn trim(&self) {
         let described =
             |log: PathBuf| log.metadata().ok().map(|file| (Reverse(file.modified().ok()), file.len(), log));
-        let (mut logs, mut kept) = (Vec::from_iter(logs_in(&self.folder).filter_map(described)), 0);
+        let (mut logs, mut kept) = (Vec::from_iter(self.files().filter_map(described)), 0);
         logs.sort();
         for (_, size, log) in logs {
             if kept + size <= self.cap { kept += size } else { _ = fs::remove_file(log) }

@@ -6,6 +6,8 @@
 
 mod cache;
 mod log;
+mod residues;
+mod resumable;
 
 use std::borrow::Borrow;
 use std::collections::HashSet;
@@ -15,7 +17,10 @@ use std::path::{Path, PathBuf};
 pub use cache::Cache;
 use log::Log;
 use protlens_kernels::Isa;
+pub(super) use residues::StoredResidues;
+pub use resumable::Resumable;
 
+use super::floats::Float;
 use super::{InFile, digest};
 use crate::embed::{Embedder, NUMERICS_VERSION};
 use crate::protein::Sequence;
@@ -23,6 +28,8 @@ use crate::tensor::Tensor;
 use crate::{Error, Progress, Result};
 
 const EXTENSION: &str = "embeddings";
+/// Per-residue values that may be under way at once.
+const CHUNK_VALUES: usize = 32 << 20;
 
 /// Names a sequence in a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,8 +40,11 @@ pub struct Store<'a> {
     /// `None` for a temporary one.
     folder: Option<PathBuf>,
     embedder: &'a Embedder,
+    weights: String,
     /// One for each of its layers.
     logs: Vec<Log>,
+    /// As many again, if residues are kept beside the means.
+    halves: Vec<Log>,
 }
 
 impl<'a> Store<'a> {
@@ -46,20 +56,7 @@ impl<'a> Store<'a> {
         fs::create_dir(folder)
             .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
             .in_file(folder)?;
-        let (settings, window, isa) = (embedder.settings(), embedder.window().unwrap_or(0), Isa::active());
-        let (precision, per_residue) = (settings.precision, settings.per_residue);
-        let open = |layer: &usize| {
-            let kind =
-                format!("{weights} {layer} {precision} {per_residue} {window} {isa} {NUMERICS_VERSION}");
-            Log::open(
-                &folder.join(digest::hex(&digest::sha256(kind.as_bytes())[..16])).with_extension(EXTENSION),
-            )
-        };
-        Ok(Self {
-            folder: Some(folder.into()),
-            embedder,
-            logs: embedder.layers().iter().map(open).collect::<Result<_>>()?,
-        })
+        Self::new(Some(folder.into()), embedder, weights)
     }
 
     /// A store without a name, which vanishes with this process however that ends.
@@ -67,11 +64,44 @@ impl<'a> Store<'a> {
     /// # Errors
     /// If no temporary file can be made.
     pub fn temporary(embedder: &'a Embedder) -> Result<Self> {
-        Ok(Self {
-            folder: None,
-            embedder,
-            logs: embedder.layers().iter().map(|_| Log::temporary()).collect::<Result<_>>()?,
-        })
+        Self::new(None, embedder, "")
+    }
+
+    fn new(folder: Option<PathBuf>, embedder: &'a Embedder, weights: &str) -> Result<Self> {
+        let empty = Self { folder, embedder, weights: weights.into(), logs: Vec::new(), halves: Vec::new() };
+        Ok(Self { logs: empty.open_logs(embedder.settings().per_residue, Float::F32)?, ..empty })
+    }
+
+    /// Makes it keep each residue too, in `f16`.
+    pub(super) fn with_residues(self) -> Result<Self> {
+        Ok(Self { halves: self.open_logs(true, Float::F16)?, ..self })
+    }
+
+    /// What [`Store::with_residues`] kept of `sequences`, in each layer.
+    pub(super) fn into_residues(
+        self,
+        sequences: &[Sequence],
+    ) -> impl Iterator<Item = StoredResidues> + use<> {
+        let (width, keys) =
+            (self.embedder.width(), Vec::from_iter(sequences.iter().map(|sequence| self.key(sequence))));
+        self.halves.into_iter().map(move |log| StoredResidues { log, width, keys: keys.clone() })
+    }
+
+    fn open_logs(&self, per_residue: bool, float: Float) -> Result<Vec<Log>> {
+        let Self { folder, embedder, weights, .. } = self;
+        let (precision, window, isa) =
+            (embedder.settings().precision, embedder.window().unwrap_or(0), Isa::active());
+        let open = |layer: &usize| {
+            let Some(folder) = folder else { return Log::temporary(float) };
+            let kind = format!(
+                "{weights} {layer} {precision} {per_residue} {float:?} {window} {isa} {NUMERICS_VERSION}"
+            );
+            Log::open(
+                &folder.join(digest::hex(&digest::sha256(kind.as_bytes())[..16])).with_extension(EXTENSION),
+                float,
+            )
+        };
+        embedder.layers().iter().map(open).collect()
     }
 
     /// The key of `sequence`. It hashes the residues that are embedded, and so covers the length limit.
@@ -81,7 +111,10 @@ impl<'a> Store<'a> {
 
     /// The number of rows stored under `key`, if every layer is there.
     pub fn rows(&self, key: Key) -> Option<usize> {
-        self.logs.iter().try_fold(0, |_, log| Some(log.count(key)? / self.embedder.width()))
+        self.halves
+            .iter()
+            .chain(&self.logs)
+            .try_fold(0, |_, log| Some(log.count(key)? / self.embedder.width()))
     }
 
     /// The residues that [`Store::fill`] would embed.
@@ -110,14 +143,37 @@ impl<'a> Store<'a> {
     /// # Errors
     /// Those of the embedder and of the disk. What was finished stays in the store.
     pub fn fill(&mut self, sequences: &[Sequence], progress: &dyn Progress) -> Result<usize> {
-        let mut seen = HashSet::new();
-        let (keys, missing): (Vec<Key>, Vec<&Sequence>) = sequences
-            .iter()
-            .filter_map(|sequence| Some((self.new_key(sequence, &mut seen)?, sequence)))
-            .unzip();
-        self.embedder.embed_each(&missing, progress, |i, layers| {
-            self.logs.iter_mut().zip(&layers).try_for_each(|(log, values)| log.put(keys[i], values))
-        })?;
+        let (embedder, mut seen) = (self.embedder, HashSet::new());
+        let mut missing = Vec::from_iter(
+            sequences.iter().filter_map(|sequence| Some((self.new_key(sequence, &mut seen)?, sequence))),
+        );
+        let (per_residue, mut most) = (embedder.settings().per_residue, usize::MAX);
+        let needs_residues = per_residue || !self.halves.is_empty();
+        if needs_residues {
+            // Proteins of like length keep the rows of a recurrent model full.
+            missing.sort_by_key(|(_, sequence)| sequence.len());
+            most = CHUNK_VALUES / (embedder.width() * self.logs.len());
+        }
+        let mut residues = 0;
+        let same_chunk = |(_, sequence): &(Key, &Sequence), _: &_| {
+            residues = if residues + sequence.len() > most { 0 } else { residues + sequence.len() + 1 };
+            residues > 0
+        };
+        for chunk in missing.chunk_by(same_chunk) {
+            embedder.run(
+                &Vec::from_iter(chunk.iter().map(|missing| missing.1)),
+                needs_residues,
+                progress,
+                |i, found| {
+                    let own =
+                        self.logs.iter_mut().zip(if per_residue { &found.residues } else { &found.means });
+                    let mut lacking = own
+                        .chain(self.halves.iter_mut().zip(&found.residues))
+                        .filter(|(log, _)| log.count(chunk[i].0).is_none());
+                    lacking.try_for_each(|(log, values)| log.put(chunk[i].0, values))
+                },
+            )?;
+        }
         Ok(missing.len())
     }
 
@@ -150,11 +206,13 @@ impl<'a> Store<'a> {
     }
 
     fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.folder.iter().flat_map(|folder| logs_in(folder))
+        self.folder.iter().flat_map(|folder| files_in(folder, &[EXTENSION]))
     }
 }
 
-fn logs_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+fn files_in(folder: &Path, extensions: &'static [&str]) -> impl Iterator<Item = PathBuf> + use<> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
+    paths.filter(|path| {
+        path.extension().is_some_and(|own| extensions.iter().any(|&extension| own == extension))
+    })
 }

@@ -1,0 +1,87 @@
+//! Other tools' embeddings, matched to proteins by id.
+
+use std::collections::HashMap;
+
+use crate::Result;
+use crate::error::ensure;
+use crate::ids::accession;
+use crate::io::embeddings::Joined;
+use crate::io::store::StoredResidues;
+use crate::linalg::{Source, Sources, columns};
+use crate::protein::Protein;
+use crate::tensor::Tensor;
+
+pub(super) struct External {
+    joined: Joined,
+    /// The place of each id.
+    places: HashMap<String, usize>,
+    /// The fingerprint of the sequence that each place has stood for.
+    sequences: HashMap<usize, u64>,
+}
+
+impl External {
+    pub(super) fn new(joined: Joined) -> Result<Self> {
+        ensure!(joined.has_ids(), "the embedding files have no ids, so they cannot be matched to proteins");
+        let places = (0..joined.count())
+            .rev()
+            .map(|place| (accession(&joined.label(place)).to_string(), place))
+            .collect();
+        Ok(Self { joined, places, sequences: HashMap::new() })
+    }
+
+    pub(super) fn sources(&self) -> &[Source] {
+        self.joined.sources()
+    }
+
+    pub(super) fn proteins(&self) -> Vec<Protein> {
+        (0..self.joined.count())
+            .map(|place| Protein { id: self.joined.label(place), ..Protein::default() })
+            .collect()
+    }
+
+    /// A matrix for each source, with zeros for the proteins that the files lack.
+    pub(super) fn means(&mut self, proteins: &[&Protein]) -> Result<Vec<Tensor>> {
+        let columns = columns(self.sources());
+        let mut matrices =
+            Vec::from_iter(columns.iter().map(|columns| Tensor::zeros([proteins.len(), columns.len()])));
+        let mut values = Tensor::zeros([columns.last().map_or(0, |last| last.end)]);
+        for (row, place) in self.find(proteins)? {
+            self.joined.read(place, values.matrix_mut())?;
+            matrices
+                .iter_mut()
+                .zip(&columns)
+                .for_each(|(matrix, columns)| matrix.row_mut(row).copy_from_slice(&values[columns.clone()]));
+        }
+        Ok(matrices)
+    }
+
+    /// Copies the residues to temporary files, which are smaller and quicker to read.
+    pub(super) fn residues(&mut self, proteins: &[&Protein]) -> Result<Vec<StoredResidues>> {
+        let stored =
+            self.sources().iter().map(|source| StoredResidues::temporary(source.width, proteins.len()));
+        let mut stored = stored.collect::<Result<Vec<_>>>()?;
+        for (row, place) in self.find(proteins)? {
+            stored
+                .iter_mut()
+                .zip(self.joined.read_residues(place)?)
+                .try_for_each(|(stored, residues)| stored.put(row, &residues))?;
+        }
+        Ok(stored)
+    }
+
+    /// The row and the place of each of `proteins` that the files have.
+    fn find(&mut self, proteins: &[&Protein]) -> Result<Vec<(usize, usize)>> {
+        let mut found = Vec::new();
+        for (row, Protein { id, sequence, .. }) in proteins.iter().enumerate() {
+            let Some(&place) = self.places.get(accession(id)) else { continue };
+            let is_same =
+                sequence.fingerprint().is_none_or(|own| *self.sequences.entry(place).or_insert(own) == own);
+            ensure!(
+                is_same,
+                "two different sequences are called {id}, so -x cannot tell their embeddings apart"
+            );
+            found.push((row, place));
+        }
+        Ok(found)
+    }
+}
