@@ -21,33 +21,45 @@ def figures(table: str) -> dict[tuple[str, str], list[float]]:
     return {(KINGDOMS.get(row[0], row[0]), row[1]): list(map(float, row[3:7])) for row in rows if row[3]}
 
 
-def score(shared: Path, labelled: Path, calls: Path, ours: str) -> str:
-    """The scorer's table, after checking that our own scores agree with it."""
-    theirs = output(sys.executable, shared / "tools/score_signal.py", labelled, calls)
-    assert figures(ours).keys() == figures(theirs).keys()
-    for group, expected in figures(theirs).items():
-        assert all(abs(a - b) < 6e-4 for a, b in zip(figures(ours)[group], expected)), group
-    return theirs
+def fasta(records: list[list[str]], lines: int) -> str:
+    return "".join(f"{line}\n" for record in records for line in record[:lines])
+
+
+def out_of_fold(protlens: str, records: list[list[str]], folder: Path) -> tuple[Path, Path]:
+    """The calls of `crossval` without and with `-k any`, from one training of each fold."""
+    seen, tested, model = (folder / name for name in ("seen.fasta", "tested.faa", "model"))
+    tables: tuple[list[str], list[str]] = ([], [])
+    for partition in "012":
+        seen.write_text(fasta([record for record in records if record[0][-1] != partition], 3))
+        output(protlens, "signal", "train", seen, "-o", model)
+        for name, kingdom in list(KINGDOMS.items())[:4]:
+            tested.write_text(fasta([own for own in records if own[0][-1] == partition and f"|{name}|" in own[0]], 2))
+            for rows, given in zip(tables, (kingdom, "any")):
+                table = output(protlens, "-q", "signal", "predict", tested, "--model", model, "-k", given)
+                rows += table.splitlines(keepends=True)[bool(rows) :]
+    for name, rows in zip(("own.tsv", "any.tsv"), tables):
+        (folder / name).write_text("".join(rows))
+    return folder / "own.tsv", folder / "any.tsv"
 
 
 def main() -> None:
     protlens, shared = sys.argv[1], Path(sys.argv[2])
-    labelled = shared / "data/signal/signalp6_train.fasta"
-    with tempfile.TemporaryDirectory() as folder:
-        calls, scores, plain = (Path(folder) / name for name in ("calls.tsv", "scores.tsv", "plain.faa"))
-        lines = labelled.read_text().split()
-        plain.write_text("".join(f"{header}\n{residues}\n" for header, residues in zip(lines[::3], lines[1::3])))
-        output(protlens, "signal", "predict", plain, "-o", calls)
-        score(shared, labelled, calls, output(protlens, "signal", "eval", labelled, "-k", "any"))
+    labelled, scorer = shared / "data/signal/signalp6_train.fasta", [sys.executable, str(shared / "tools/score_signal.py")]
+    lines = labelled.read_text().split()
+    records = [lines[first : first + 3] for first in range(0, len(lines), 3)]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "plain.faa").write_text(fasta(records, 2))
+        output(protlens, "signal", "predict", folder / "plain.faa", "-o", folder / "calls.tsv")
+        ours = figures(output(protlens, "signal", "eval", labelled, "-k", "any"))
+        theirs = figures(output(*scorer, labelled, folder / "calls.tsv"))
+        assert ours.keys() == theirs.keys()
+        assert all(abs(a - b) < 6e-4 for group in theirs for a, b in zip(ours[group], theirs[group]))
 
-        for options in ([], ["-k", "any"]):
-            output(protlens, "signal", "crossval", labelled, "-o", calls, "--scores", scores, *options)
-            table = score(shared, labelled, calls, scores.read_text())
-            print(table, flush=True)
-            if options:
-                assert float(table.split("any type, EUKARYA: ")[1].split("%")[0]) < 1
-            else:
-                assert all(found >= target for found, target in zip(figures(table)["MEAN", "7 groups"], TARGETS))
+        own, unknown = (output(*scorer, labelled, calls) for calls in out_of_fold(protlens, records, folder))
+    print(own, unknown, sep="\n")
+    assert all(found >= target for found, target in zip(figures(own)["MEAN", "7 groups"], TARGETS))
+    assert float(unknown.split("any type, EUKARYA: ")[1].split("%")[0]) < 1
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 python .ci/check_train.py PROTLENS SHARED
 """
 
+import csv
 import random
 import re
 import subprocess
@@ -44,6 +45,10 @@ def main() -> None:
 
         toxins = [files / "protspace_3FTx.csv", "--label", "major_group", "-x", files / "protspace_3FTx_prott5.h5"]
         assert estimate(folder, *map(str, toxins)) > 0.9
+        grid = ["--fuse", "concat,svd", "--dim", "32", "--head", "logistic,neighbours,mlp", "--no-cache"]
+        ranking = subprocess.check_output([sys.argv[1], "compare", *map(str, toxins), *grid], text=True).splitlines()
+        accuracies = [float(row["valid_accuracy"]) for row in csv.DictReader(ranking, delimiter="\t")]
+        assert len(accuracies) == 6 and min(accuracies) > 0.8, ranking
         for task in ("meltome", "scl_rand"):
             estimate(folder, files / f"biotrainer_{task}.fasta", *small)
         (folder / "gfp.csv").write_text("\n".join((files / "fluorescence_valid.csv").read_text().splitlines()[:1001]))

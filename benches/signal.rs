@@ -4,7 +4,7 @@
 use criterion::{Criterion, Throughput};
 use protlens::Silent;
 use protlens::relevance::Rule;
-use protlens::signal::{Architecture, Class, Kingdom, Labelled, Model, Predictor, Recipe};
+use protlens::signal::{Aids, Architecture, Class, Kingdom, Labelled, Model, Predictor, Recipe};
 use rayon::prelude::*;
 
 mod common;
@@ -33,7 +33,9 @@ fn training(criterion: &mut Criterion) {
     let recipe = Recipe { epochs: 1, ..Recipe::new(Architecture::Default) };
     let mut group = criterion.benchmark_group("signal");
     group.throughput(Throughput::Elements(40 * 32));
-    group.bench_function("train 40 steps", |timer| timer.iter(|| Model::train(&records, recipe, &Silent)));
+    group.bench_function("train 40 steps", |timer| {
+        timer.iter(|| Model::train(&records, recipe, Aids::default(), &Silent))
+    });
 }
 
 fn main() {

@@ -7,7 +7,7 @@
 //!
 //! let ompa: Sequence = "MKKTAIAIAVALAGFATVAQAAPKDNTWYTGAKLGWSQYHDTGFINNNGPTHENQLGAGAFGGYQVNPYV".parse()?;
 //! let predictor = Predictor::new(&Model::built_in(), Kingdom::Any)?;
-//! let call = predictor.predict(&[ompa])[0].expect("long enough for a call");
+//! let call = predictor.predict(&[ompa])?[0].expect("long enough for a call");
 //! assert_eq!((call.class, call.site.map(|site| site.position)), (Class::Sp, Some(21)));
 //! # }
 //! # Ok::<(), protlens::Error>(())
@@ -37,6 +37,7 @@ mod progress;
 pub mod protein;
 pub mod random;
 pub mod relevance;
+pub mod report;
 pub mod signal;
 pub mod tensor;
 

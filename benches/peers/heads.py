@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import scipy.special
 import torch
-from common import binary, criterion, fastest, report
+from common import binary, cargo, criterion, fastest, report
 from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression
 from torch import nn
@@ -30,7 +30,7 @@ def objective(x: np.ndarray, labels: np.ndarray, weights: np.ndarray, intercepts
 
 
 def logistic(args: argparse.Namespace) -> None:
-    """Our time is the whole of `train`; scikit-learn's is its `fit` alone."""
+    """The whole of `train`; scikit-learn's `fit` alone; and our library, stopped once it has passed that objective."""
     names = re.findall(rf"^>.*\b{args.label}=(\S+)", Path(args.data).read_text(), re.MULTILINE)
     labels = np.unique(names, return_inverse=True)[1]
     sources = [np.load(path)[: len(labels)] for path in args.sources]
@@ -41,13 +41,26 @@ def logistic(args: argparse.Namespace) -> None:
     with tempfile.NamedTemporaryFile() as model:
         command = [binary(), "-q", "train", args.data, "--valid", args.valid, "--label", args.label, "--paper", "--no-cache"]
         command += ["-o", model.name, *(f"--external={path}" for path in args.sources)]
-        seconds = fastest(lambda: subprocess.run(command, check=True))
+        start = time.perf_counter()
+        subprocess.run(command, check=True)
+        seconds = time.perf_counter() - start
         linear = load_file(model.name)["linear"]
     report(job, "protlens process", seconds=seconds, objective=objective(x, labels, linear[:-1], linear[-1]))
 
     start = time.perf_counter()
     peer = LogisticRegression(max_iter=5000).fit(x, labels)
-    report(job, "sklearn", seconds=time.perf_counter() - start, objective=objective(x, labels, peer.coef_.T, peer.intercept_))
+    seconds, goal = time.perf_counter() - start, objective(x, labels, peer.coef_.T, peer.intercept_)
+    report(job, "sklearn", seconds=seconds, objective=goal)
+
+    with tempfile.NamedTemporaryFile() as rows:
+        np.column_stack([labels, x]).astype("<f4").tofile(rows.name)
+        for tolerance in ("1e-2", "3e-3", "1e-3", "3e-4", "1e-4"):
+            seconds, found = map(
+                float, cargo("bench", "--bench", "logistic", "--", rows.name, str(x.shape[1]), tolerance).split()
+            )
+            if found <= goal:
+                break
+    report(job, "protlens library", seconds=seconds, objective=found)
 
 
 def mlp(args: argparse.Namespace) -> None:

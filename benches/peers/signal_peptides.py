@@ -34,6 +34,8 @@ def whole_process(fasta: Path, folder: Path) -> None:
     for job, options in [("1000 proteins", []), ("with relevance", ["--relevance", str(folder / "relevance.tsv")])]:
         run = partial(subprocess.run, [*predict, str(thousand), *options], check=True)
         report(job, "protlens process", ms=1e3 * fastest(run, 2))
+    accurate = partial(subprocess.run, [*predict, str(fasta), "--accurate"], check=True)
+    report("the whole file with --accurate", "protlens process", ms=1e3 * fastest(accurate))
     report("a million proteins", "protlens process", megabytes=peak_megabytes([*predict, str(million)]))
 
 

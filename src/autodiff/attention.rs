@@ -6,6 +6,13 @@ use rayon::prelude::*;
 use super::{Tape, Var};
 use crate::tensor::{Tensor, dot};
 
+/// The weight that [`Tape::mix`] gives each position of each sequence.
+pub(crate) fn mixing_shares(keys: &Tensor, query: &[f32]) -> Tensor {
+    let mut shares = Tensor::from_fn(&keys.shape()[..2], |i| dot(keys.row(i), query) as f32);
+    shares.chunks_mut(keys.shape()[1]).for_each(|scores| _ = Isa::active().softmax(scores));
+    shares
+}
+
 fn add_scaled(sum: &mut [f32], factor: f32, term: &[f32]) {
     Isa::active().zip(sum, [term], |sum, [term]| *sum += factor * term);
 }
@@ -14,9 +21,7 @@ impl Tape<'_> {
     /// For each sequence, `Σₚ softmaxₚ(keysₚ·query)·valuesₚ` over its positions. `query` is one vector.
     pub fn mix(&mut self, values: Var, keys: Var, query: Var) -> Var {
         let (sequences, positions) = (self[values].shape()[0], self[values].shape()[1]);
-        let mut shares =
-            Tensor::from_fn([sequences, positions], |i| dot(self[keys].row(i), &self[query]) as f32);
-        shares.chunks_mut(positions).for_each(|scores| _ = Isa::active().softmax(scores));
+        let shares = mixing_shares(&self[keys], &self[query]);
         let mut y = Tensor::zeros([sequences, 1, self[values].cols()]);
         for (i, &share) in shares.iter().enumerate() {
             add_scaled(y.row_mut(i / positions), share, self[values].row(i));

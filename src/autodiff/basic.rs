@@ -7,6 +7,9 @@ use super::{Tape, Var};
 use crate::random::Random;
 use crate::tensor::{MatRef, Tensor, dot};
 
+/// What [`Tape::normalise`] adds to the variance.
+pub(crate) const NORM_EPSILON: f32 = 1e-5;
+
 impl Tape<'_> {
     /// `a + b`.
     pub fn add(&mut self, a: Var, b: Var) -> Var {
@@ -54,12 +57,11 @@ impl Tape<'_> {
 
     /// Gives each sequence, over all of its positions and channels, zero mean and unit variance.
     pub fn normalise(&mut self, x: Var) -> Var {
-        const EPSILON: f32 = 1e-5;
         let (isa, mut y, size) = (Isa::active(), self[x].clone(), self[x].len() / self[x].shape()[0]);
         let normalise = |row: &mut [f32]| {
             let mean = isa.sum(row) / size as f32;
             isa.zip::<_, f32, 0>(row, [], |x, []| *x -= mean);
-            let scale = (dot(row, row) as f32 / size as f32 + EPSILON).powf(-0.5);
+            let scale = (dot(row, row) as f32 / size as f32 + NORM_EPSILON).powf(-0.5);
             isa.zip::<_, f32, 0>(row, [], |x, []| *x *= scale);
             scale
         };

@@ -24,6 +24,8 @@ mod tests;
 use std::ops::{Deref, Index};
 use std::sync::Arc;
 
+pub(crate) use attention::mixing_shares;
+pub(crate) use basic::NORM_EPSILON;
 pub use conv::Affine;
 pub use gradient::Gradient;
 use gradient::Gradients;

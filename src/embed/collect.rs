@@ -30,7 +30,7 @@ pub(super) struct Wanted<'a> {
 
 impl Wanted<'_> {
     /// The tokens of the whole protein that this piece supplies, with 0 as the start token.
-    fn tokens(&self, Piece { length, window, .. }: &Piece) -> Range<usize> {
+    pub(super) fn tokens(&self, Piece { length, window, .. }: &Piece) -> Range<usize> {
         let (start, end) = self.pooled_ends;
         let (before, after) = (start && window.kept.start == 0, end && window.kept.end == *length);
         window.kept.start + 1 - usize::from(before)..window.kept.end + 1 + usize::from(after)

@@ -62,7 +62,7 @@ pub struct Settings {
 /// an empty sequence is zeros, or has no rows. Its bits do not depend on the other sequences of a call, on
 /// their order, or on the thread count.
 pub struct Embedder {
-    model: Box<dyn LanguageModel>,
+    pub(super) model: Box<dyn LanguageModel>,
     architecture: Architecture,
     settings: Settings,
     layers: Vec<usize>,
@@ -110,6 +110,11 @@ impl Embedder {
     /// The most residues that one pass reads. A longer protein is covered by overlapping windows.
     pub fn window(&self) -> Option<usize> {
         self.architecture.window()
+    }
+
+    /// Whether relevance goes back to its input. If not, it stops at the states of the residues.
+    pub(super) fn has_reverse_pass(&self) -> bool {
+        !matches!(self.architecture, Architecture::SeqVec(_))
     }
 
     /// What it was made with.
@@ -182,8 +187,15 @@ impl Embedder {
                 pieces.push(Piece { protein, length: residues.len(), window });
             }
         }
-        let wanted =
-            Wanted { layers: &self.layers, width, pooled_ends: self.architecture.pooled_ends(), per_residue };
-        self.model.run(&inputs, &mut Collector::new(&pieces, wanted, deliver, progress))
+        self.model.run(&inputs, &mut Collector::new(&pieces, self.wanted(per_residue), deliver, progress))
+    }
+
+    pub(super) fn wanted(&self, per_residue: bool) -> Wanted<'_> {
+        Wanted {
+            layers: &self.layers,
+            width: self.width(),
+            pooled_ends: self.architecture.pooled_ends(),
+            per_residue,
+        }
     }
 }

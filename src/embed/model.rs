@@ -1,6 +1,7 @@
 //! What every language model takes and gives.
 
 use crate::Result;
+use crate::relevance::Leak;
 use crate::tensor::Tensor;
 
 /// A model's weights, read as they are needed and perhaps from several threads.
@@ -29,7 +30,18 @@ impl<F: Fn(&str, &[usize]) -> Result<Tensor> + Sync> Weights for F {
 pub(super) trait LanguageModel: Send + Sync {
     /// Runs every one of `sequences` through the loaded layers, and gives each layer's states to `sink`.
     fn run(&self, sequences: &[&[u8]], sink: &mut dyn Sink) -> Result<()>;
+
+    /// Runs one sequence, and keeps what its reverse pass needs. A model that has no such pass returns `None`.
+    fn trace<'a>(&'a self, residues: &[u8], sink: &mut dyn Sink) -> Result<Option<Reverse<'a>>> {
+        self.run(&[residues], sink).map(|()| None)
+    }
 }
+
+/// Adds the factors (relevance over value) of a layer's state at a token, counted as in [`Place`], to a row.
+pub(super) type Seeds<'a> = &'a dyn Fn(usize, usize, &mut [f32]);
+
+/// Carries seeds back to the input, and returns each token's relevance.
+pub(super) type Reverse<'a> = Box<dyn FnOnce(Seeds<'_>, &mut Leak) -> Vec<f32> + Send + 'a>;
 
 /// Where a state belongs.
 #[derive(Clone, Copy)]

@@ -90,6 +90,11 @@ impl InputMap {
         Self::Table(Tensor::product(vectors.matrix(), weights, Epilogue::store().bias(&bias)))
     }
 
+    /// Its weights, unless it is a table.
+    pub(super) fn weights(&self) -> Option<&PackedWeights> {
+        if let Self::Product(weights, _) = self { Some(weights) } else { None }
+    }
+
     pub(super) fn apply(&self, below: Below<'_>) -> Tensor {
         match (self, below) {
             (Self::Table(table), Below::Tokens(tokens)) => {

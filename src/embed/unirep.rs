@@ -1,11 +1,14 @@
 //! UniRep (Alley et al. 2019): a stack of multiplicative LSTMs.
 
+use std::sync::OnceLock;
+
 use protlens_kernels::{Epilogue, Gates, Isa};
 
-use super::model::{LanguageModel, Place, Sink, Vocabulary, Weights};
+use super::model::{LanguageModel, Place, Reverse, Seeds, Sink, Vocabulary, Weights};
 use super::recurrent::{self, Below, InputMap};
 use crate::Result;
-use crate::tensor::{PackedWeights, Precision, Tensor};
+use crate::relevance::{Leak, through_cell};
+use crate::tensor::{PackedWeights, Precision, Tensor, dot};
 
 /// It never reads its end token.
 const VOCABULARY: Vocabulary =
@@ -31,6 +34,31 @@ struct Layer {
     mh: PackedWeights,
     x: InputMap,
     h: PackedWeights,
+    candidate_bias: Tensor,
+    transposed: OnceLock<Transposed>,
+}
+
+/// The weights that relevance goes back through. Of the gates', that is the candidate's alone.
+struct Transposed {
+    mh: PackedWeights,
+    h: PackedWeights,
+    /// Those of `mx` and `x`, above the first layer.
+    below: Option<[PackedWeights; 2]>,
+}
+
+/// What one layer computed in one step.
+struct Step {
+    /// The two factors of `m`.
+    from_input: Tensor,
+    from_state: Tensor,
+    /// What the input added to the candidate, and then all that the gates got.
+    candidate_input: Tensor,
+    gates: Tensor,
+    cell: Tensor,
+}
+
+fn name([input, forget, output, candidate]: [&[f32]; 4]) -> Gates<'_> {
+    Gates { input, forget, output, candidate }
 }
 
 pub(super) struct UniRep {
@@ -62,6 +90,8 @@ pub(super) fn load(
         };
         let bias = weights.tensor(&format!("mlstm.{i}.b"), &[4 * width])?;
         Ok(Layer {
+            candidate_bias: Tensor::from_slice([width], &bias[3 * width..]),
+            transposed: OnceLock::new(),
             mx: InputMap::new(
                 normalised("mx", inputs, width)?.matrix().t(),
                 Tensor::zeros([width]),
@@ -78,25 +108,100 @@ pub(super) fn load(
 
 impl Layer {
     /// `m = (x·Wmx) ⊙ (h·Wmh)`, then an LSTM step on the gates `x·Wx + m·Wh + b`.
-    fn step(&self, below: Below<'_>, cell: &mut Tensor, hidden: &mut Tensor) {
+    fn step(&self, below: Below<'_>, cell: &mut Tensor, hidden: &mut Tensor, keeps: bool) -> Option<Step> {
         let from_input = self.mx.apply(below);
         let mut m = Tensor::scratch(from_input.shape());
         self.mh.multiply(hidden.matrix().block(..m.rows(), ..), m.matrix_mut(), Epilogue::store());
-        Isa::active().zip(&mut m, [&from_input], |m, [x]| *m *= x);
         let mut gates = self.x.apply(below);
+        let kept = keeps.then(|| (m.clone(), Tensor::from_matrix(gates.matrix().block(.., 3 * m.cols()..))));
+        Isa::active().zip(&mut m, [&from_input], |m, [x]| *m *= x);
         self.h.multiply(m.matrix(), gates.matrix_mut(), Epilogue::accumulate());
-        recurrent::update_cells(
-            &gates,
-            |[input, forget, output, candidate]| Gates { input, forget, output, candidate },
-            f32::INFINITY,
-            cell,
-            hidden,
-        );
+        recurrent::update_cells(&gates, name, f32::INFINITY, cell, hidden);
+        kept.map(|(from_state, candidate_input)| Step {
+            from_input,
+            from_state,
+            candidate_input,
+            gates,
+            cell: cell.clone(),
+        })
+    }
+
+    /// Takes the factors of each step's state to those of the states below; or, in the first layer, to each token's
+    /// relevance. The two sides of `m` get half each.
+    fn reverse(&self, steps: &[Step], mut factors: Tensor, leak: &mut Leak) -> Tensor {
+        let (isa, width) = (Isa::active(), factors.cols());
+        let back = self.transposed.get_or_init(|| Transposed {
+            mh: self.mh.transposed(..),
+            h: self.h.transposed(3 * width..),
+            below: self
+                .mx
+                .weights()
+                .zip(self.x.weights())
+                .map(|(mx, x)| [mx.transposed(..), x.transposed(3 * width..)]),
+        });
+        let (mut below, mut cell_factors) =
+            (Tensor::zeros([steps.len(), if back.below.is_some() { width } else { 1 }]), vec![0.0; width]);
+        for (i, step) in steps.iter().enumerate().rev() {
+            let gates = name([0, 1, 2, 3].map(|gate| &step.gates[gate * width..][..width]));
+            let candidate = through_cell(gates, &step.cell, factors.row(i), &mut cell_factors);
+            let [mut to_input, mut to_state] = [step.from_state.clone(), step.from_input.clone()];
+            let mut to_m = Tensor::scratch([1, width]);
+            back.h.multiply(candidate.matrix(), to_m.matrix_mut(), Epilogue::store().scale(0.5));
+            [&mut to_input, &mut to_state]
+                .into_iter()
+                .for_each(|side| isa.zip(side, [&to_m], |side, [m]| *side *= m));
+            if i > 0 {
+                back.mh.multiply(
+                    to_state.matrix(),
+                    factors.matrix_mut().block(i - 1..i, ..),
+                    Epilogue::accumulate(),
+                );
+            }
+            let bias = dot(&self.candidate_bias, &candidate);
+            leak.bias += bias;
+            match &back.below {
+                None => {
+                    below[i] = (dot(&step.from_input, &to_input) + dot(&step.candidate_input, &candidate)
+                        - bias) as f32
+                }
+                Some(weights) => {
+                    for (weights, factors) in weights.iter().zip([to_input, candidate]) {
+                        weights.multiply(
+                            factors.matrix(),
+                            below.matrix_mut().block(i..=i, ..),
+                            Epilogue::accumulate(),
+                        );
+                    }
+                }
+            }
+        }
+        below
     }
 }
 
 impl LanguageModel for UniRep {
     fn run(&self, sequences: &[&[u8]], sink: &mut dyn Sink) -> Result<()> {
+        self.forward(sequences, sink, &mut [])
+    }
+
+    fn trace<'a>(&'a self, residues: &[u8], sink: &mut dyn Sink) -> Result<Option<Reverse<'a>>> {
+        let mut trace = Vec::from_iter(self.layers.iter().map(|_| Vec::new()));
+        self.forward(&[residues], sink, &mut trace)?;
+        let reverse = move |seeds: Seeds<'_>, leak: &mut Leak| {
+            let mut factors = Tensor::zeros([trace[0].len(), self.width]);
+            for (i, (layer, steps)) in self.layers.iter().zip(&trace).enumerate().rev() {
+                factors.chunks_mut(self.width).enumerate().for_each(|(token, row)| seeds(i + 1, token, row));
+                factors = layer.reverse(steps, factors, leak);
+            }
+            factors.to_vec()
+        };
+        Ok(Some(Box::new(reverse)))
+    }
+}
+
+impl UniRep {
+    /// `trace` is empty, or takes each layer's steps for one sequence.
+    fn forward(&self, sequences: &[&[u8]], sink: &mut dyn Sink, trace: &mut [Vec<Step>]) -> Result<()> {
         let steps: Vec<usize> = sequences.iter().map(|residues| residues.len() + 1).collect();
         recurrent::run(
             &steps,
@@ -110,7 +215,9 @@ impl LanguageModel for UniRep {
                 for ((layer, [cell, hidden]), number) in
                     self.layers.iter().zip(states.as_chunks_mut().0).zip(1..)
                 {
-                    layer.step(below, cell, hidden);
+                    if let Some(step) = layer.step(below, cell, hidden, !trace.is_empty()) {
+                        trace[number - 1].push(step);
+                    }
                     for (i, row) in rows.iter().enumerate() {
                         sink.state(
                             Place { sequence: row.sequence, layer: number, token: row.step, column: 0 },

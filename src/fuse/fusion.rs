@@ -8,7 +8,7 @@ use crate::error::ensure;
 use crate::linalg::{Moments, Products, Rows, Source, Svd, columns};
 use crate::names::named_enum;
 use crate::random::{DEFAULT_SEED, seeded};
-use crate::tensor::Tensor;
+use crate::tensor::{MatRef, Tensor};
 
 /// The width of a projection that names none, where the sources are at least that wide.
 pub const DEFAULT_DIM: usize = 1000;
@@ -181,20 +181,31 @@ impl Fusion {
             rows.is_normalised() == self.settings.normalised,
             "the rows must be normalised as they were for the fit"
         );
-        let (isa, columns, dim) = (Isa::active(), columns(rows.sources()), self.dim());
+        let fuse = self.function();
+        rows.for_all(|chunk| deliver(fuse(chunk)))
+    }
+
+    /// From rows of the sources side by side to fused ones.
+    fn function(&self) -> impl Fn(MatRef<'_, f32>) -> Tensor {
+        let (isa, columns, dim) = (Isa::active(), columns(self.sources()), self.dim());
         let packed = self.projection.as_ref().map(|projection| isa.pack(projection.matrix()));
-        rows.for_all(|chunk| {
-            deliver(match (&packed, self.method()) {
-                (Some(projection), _) => {
-                    let mut fused = Tensor::scratch([chunk.rows(), dim]);
-                    isa.gemm(chunk, projection, fused.matrix_mut(), Epilogue::store());
-                    fused
-                }
-                (None, Method::PadAverage) => average::padded(chunk, &columns, dim),
-                (None, Method::InterpAverage) => average::interpolated(chunk, &columns, dim),
-                (None, _) => Tensor::from_matrix(chunk),
-            })
-        })
+        move |chunk| match (&packed, self.method()) {
+            (Some(projection), _) => {
+                let mut fused = Tensor::scratch([chunk.rows(), dim]);
+                isa.gemm(chunk, projection, fused.matrix_mut(), Epilogue::store());
+                fused
+            }
+            (None, Method::PadAverage) => average::padded(chunk, &columns, dim),
+            (None, Method::InterpAverage) => average::interpolated(chunk, &columns, dim),
+            (None, _) => Tensor::from_matrix(chunk),
+        }
+    }
+
+    /// Every fusion is linear. This is its matrix, with a row for each column of the sources; `None` for the identity.
+    pub(crate) fn matrix(&self) -> Option<Tensor> {
+        let width = fixed_dim(Method::Concat, self.sources());
+        let of_identity = || self.function()(Tensor::identity(width, width).matrix());
+        (self.method() != Method::Concat).then(|| self.projection.clone().unwrap_or_else(of_identity))
     }
 
     /// All the fused rows, in memory.

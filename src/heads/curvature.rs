@@ -8,12 +8,20 @@ use std::sync::Arc;
 use protlens_kernels::{BAND, Isa, Pattern};
 use rayon::prelude::*;
 
-use super::design::knob;
 use super::lbfgs::{dot, update};
 use crate::tensor::{self, MatMut, MatRef, Tensor};
 
-/// Terms that are kept exactly: one in this many.
-const SPARSITY: usize = 48;
+/// Terms are kept exactly among at least this many classes: one in `SPARSITY`, or else a few for each protein.
+const MANY_CLASSES: usize = 200;
+const SPARSITY: usize = 120;
+const FEWEST_TERMS: usize = 4;
+/// The least probability that a protein's true class counts as having.
+const LEAST_DOUBT: f32 = 0.3;
+/// How far a step may move the logits of a class, as a root mean square.
+const REACH: f32 = 6.0;
+/// Conjugate gradients stop after this many steps, or when the residual's square has fallen to this part.
+const MOST_STEPS: usize = 16;
+const TOLERANCE: f64 = 0.01;
 /// Rows that one thread sorts into large and small terms, and the values that show what counts as large.
 const TASK_ROWS: usize = 128;
 const SAMPLE: usize = 20_000;
@@ -33,8 +41,11 @@ pub(super) struct Curvature<'a> {
     chunks: Vec<Terms>,
 }
 
+/// `p·(1 - p)`, given `p` or `p - 1`. A protein that is badly wrong counts as less so, since on its way to being right
+/// it passes through the steep part.
+#[inline(always)]
 fn spread(error: f32) -> f32 {
-    error.abs() * (1.0 - error.abs())
+    error.abs() * (1.0 - error.abs()).max(LEAST_DOUBT)
 }
 
 impl<'a> Curvature<'a> {
@@ -45,13 +56,12 @@ impl<'a> Curvature<'a> {
     /// Adds proteins, given their `errors`: `p`, or `p - 1` for the true class.
     pub(super) fn add(&mut self, z: &Arc<Tensor>, errors: &Tensor) {
         let (classes, mut least) = (errors.cols(), f32::INFINITY);
-        if classes >= 2 * SPARSITY {
+        if classes >= MANY_CLASSES {
             // A step that is coprime to any likely number of classes meets them all.
             let mut sample =
                 Vec::from_iter((0..SAMPLE).map(|i| spread(errors[i * 1_000_003 % errors.len()])));
-            least = *sample
-                .select_nth_unstable_by(SAMPLE - SAMPLE / knob("SPARSITY", SPARSITY), f32::total_cmp)
-                .1;
+            let kept = SAMPLE * (classes / SPARSITY).max(FEWEST_TERMS) / classes;
+            least = *sample.select_nth_unstable_by(SAMPLE - kept, f32::total_cmp).1;
         }
         let sort = |rows: &[f32]| {
             let (mut sums, mut large, mut counts) = (vec![0.0; classes], Vec::new(), Vec::new());
@@ -72,13 +82,31 @@ impl<'a> Curvature<'a> {
         for (sums, large, counts) in errors.par_chunks(TASK_ROWS * classes).map(sort).collect::<Vec<_>>() {
             self.spreads.iter_mut().for_each(|spreads| tensor::add(spreads, &sums));
             terms.pattern.ends.extend(counts.iter().map(|count| terms.probabilities.len() + count));
-            for (class, error) in large {
-                self.spreads[1][class as usize] -= spread(error);
-                terms.pattern.columns.push(class);
-                terms.probabilities.push(if error < 0.0 { 1.0 + error } else { error });
+            for row in [0].iter().chain(&counts).zip(&counts).map(|(&start, &end)| &large[start..end]) {
+                let miss = row.iter().fold(0.0_f32, |miss, term| miss.max(-term.1));
+                let shrunk = (1.0 - LEAST_DOUBT) / miss.max(1.0 - LEAST_DOUBT);
+                for &(class, error) in row {
+                    self.spreads[1][class as usize] -= spread(error);
+                    terms.pattern.columns.push(class);
+                    terms.probabilities.push(shrunk * error + f32::from(error < 0.0));
+                }
             }
         }
         self.chunks.extend((!terms.probabilities.is_empty()).then_some(terms));
+    }
+
+    /// Stiffens each class in step with its `gradient`, so that no step moves its logits by much more
+    /// than [`REACH`]. A term that is flat here may be steep there.
+    pub(super) fn restrain(&mut self, gradient: &Tensor) {
+        let mut squares = vec![0.0_f32; self.classes()];
+        for (row, (variance, _)) in gradient.chunks(self.classes()).zip(self.axes) {
+            let weight = 1.0 / (variance + 0.1);
+            Isa::active().zip(&mut squares, [row], |sum, [slope]| *sum += weight * slope * slope);
+        }
+
+        for spreads in &mut self.spreads {
+            spreads.iter_mut().zip(&squares).for_each(|(spread, square)| *spread += square.sqrt() / REACH);
+        }
     }
 
     /// Whether no term is exact.
@@ -102,11 +130,8 @@ impl<'a> Curvature<'a> {
         }
         let (mut solution, first) = (Tensor::zeros(residual.shape()), dot(&residual, &direction));
         let mut size = first;
-        for step in 0..knob("CG", 12) {
-            if size <= knob("ETA", 0.01) * first {
-                if knob("TRACE", false) {
-                    eprint!("cg{step} ");
-                }
+        for _ in 0..MOST_STEPS {
+            if size <= TOLERANCE * first {
                 break;
             }
             let image = self.times(&direction, &rest);

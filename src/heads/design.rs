@@ -8,7 +8,7 @@ use crate::random::DEFAULT_SEED;
 use crate::tensor::Precision;
 
 /// A small training set gets more epochs, until they hold this many steps.
-const FEWEST_STEPS: usize = 200;
+const FEWEST_STEPS: usize = 300;
 
 /// Which head to train, and how.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,10 +37,6 @@ impl From<Head> for Design {
     }
 }
 
-pub(super) fn knob<T: std::str::FromStr>(name: &str, value: T) -> T {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(value)
-} // KNOB
-
 impl Design {
     /// Refuses a width or a number of epochs that the head cannot have.
     pub(crate) fn check(self) -> Result<()> {
@@ -68,33 +64,30 @@ impl Design {
         let width = self.width.unwrap_or(usual);
         let (depth, dropout, hidden) = match (head, paper) {
             (Head::Attention, true) => (32, [0.0, 0.0], vec![(4096, 0.0), (4096, 0.3)]),
-            (Head::Attention, false) => {
-                (knob("DEPTH", 8), [knob("D0", 0.3), 0.0], vec![(1024, knob("DH", 0.1)); 2])
-            }
+            (Head::Attention, false) => (8, [0.3, 0.0], vec![(1024, 0.1); 2]),
             (Head::Transformer, true) => (0, [0.0, 0.0], vec![(width, 0.1); 2]),
             (Head::Dme | Head::Cdme, true) => (1024, [0.0, 0.5], vec![(512, 0.5)]),
-            (Head::Dme | Head::Cdme, false) => {
-                (knob("DEPTH", 256), [knob("D0", 0.2), knob("D1", 0.3)], vec![])
-            }
+            (Head::Dme | Head::Cdme, false) => (256, [0.2, 0.3], vec![]),
             (_, true) => (0, [0.0, 0.0], vec![(width, 0.0), (width, 0.1)]),
-            (_, false) => (0, [0.0, knob("D1", 0.3)], vec![(width, knob("DH", 0.3)); 2]),
+            (_, false) => (0, [0.0, 0.3], vec![(width, 0.3); 2]),
         };
-        let run = if head.reads_residues() && !paper { knob("RUN", 4) } else { 1 };
+        let run = if head.reads_residues() && !paper { 4 } else { 1 };
         Shape { head, inputs, width, depth, run, dropout, hidden, outputs, paper }
     }
 
     /// How to train a neural head on `count` proteins.
     pub fn training(self, count: usize) -> Training {
         let ours = Training {
-            epochs: 15,
+            epochs: 8,
             batch: 128,
             shard: 128,
             optimiser: Optimiser::ADAMW,
-            rate: knob("RATE", 1e-3),
+            // Adam moves every weight alike, so a wider layer's sums move further.
+            rate: 1e-3 * (1024.0 / self.width.unwrap_or(1) as f32).min(1.0),
             schedule: Schedule::Cosine { warmup: 0.05 },
-            decay: knob("DECAY", 0.1),
+            decay: 0.1,
             clip: f32::INFINITY,
-            precision: knob("PRECISION", Precision::Fast),
+            precision: Precision::Fast,
         };
         let drops = |every, factor| Schedule::Steps { every, factor };
         // The paper sums the loss over a batch of 128, so its rate is larger here and its decay smaller.
@@ -125,13 +118,9 @@ impl Design {
                 clip: 5.0,
                 ..adam(30, (0.9, 0.999), 1e-8)
             },
-            (Head::Dme | Head::Cdme, false) => Training {
-                epochs: 10,
-                batch: knob("BATCH", 64),
-                shard: knob("SHARD", 32),
-                rate: knob("RATE", 2e-3),
-                ..ours
-            },
+            (Head::Dme | Head::Cdme, false) => {
+                Training { epochs: 4, batch: 64, shard: 32, rate: 2e-3, ..ours }
+            }
             (_, true) => descent(1e-5),
             (_, false) => ours,
         };

@@ -1,4 +1,5 @@
-//! L-BFGS, starting each step from an estimate of the curvature.
+//! Descent along an estimate of the curvature. Where that is only a diagonal, L-BFGS improves on it; otherwise these
+//! are Newton's steps, which a memory would only disturb.
 
 use std::collections::VecDeque;
 
@@ -6,14 +7,15 @@ use protlens_kernels::Isa;
 use rayon::prelude::*;
 
 use super::curvature::Curvature;
-use super::design::knob;
 use crate::tensor::{self, Tensor};
 use crate::{Progress, Result};
 
 /// Steps that are remembered.
 const MEMORY: usize = 8;
-/// The run ends when this many steps together gain less than the tolerance.
+/// L-BFGS ends when this many steps together gain less than the tolerance.
 const PATIENCE: usize = 3;
+/// One of Newton's steps goes about as far as this many of those stretches, and may gain that much more.
+const NEWTON_STRETCHES: f64 = 20.0;
 const MOST_STEPS: usize = 5000;
 /// Values in one thread's share of a vector operation.
 const TASK: usize = 1 << 16;
@@ -50,7 +52,7 @@ fn uphill(at: &Evaluation<'_>, memory: &Memory) -> Tensor {
         shares.push(share);
     }
     direction = at.curvature.solve(&direction);
-    if let Some((_, change, product)) = memory.back().filter(|_| at.curvature.is_diagonal()) {
+    if let Some((_, change, product)) = memory.back() {
         let scale = (product / dot(change, &at.curvature.solve(change))) as f32;
         direction = direction.map(|d| scale * d);
     }
@@ -65,13 +67,14 @@ fn uphill(at: &Evaluation<'_>, memory: &Memory) -> Tensor {
 pub(super) fn minimise<'a>(
     point: &mut Tensor,
     evaluate: impl Fn(&Tensor) -> Evaluation<'a>,
-    tolerance: f64,
+    mut tolerance: f64,
     progress: &dyn Progress,
 ) -> Result<f64> {
     let (mut at, mut memory) = (evaluate(point), Memory::new());
-    let mut values = vec![at.value];
+    let (mut values, mut patience) = (vec![at.value], PATIENCE);
+
     while values.len() <= MOST_STEPS
-        && values.iter().nth_back(PATIENCE).is_none_or(|old| old - at.value > tolerance * at.value)
+        && values.iter().nth_back(patience).is_none_or(|old| old - at.value > tolerance * at.value)
     {
         let direction = uphill(&at, &memory);
         let slope = dot(&direction, &at.gradient);
@@ -79,23 +82,23 @@ pub(super) fn minimise<'a>(
             let mut next = point.clone();
             update(&mut next, &direction, |x, d| x - length * d);
             let there = evaluate(&next);
-            if knob("TRACE", false) {
-                eprint!("{:.1} ", there.value);
-            }
             (there.value < at.value - 1e-4 * f64::from(length) * slope).then_some((next, there))
         };
         // Where no length helps, the value is as low as `f32` can tell.
         let Some((next, there)) = (0..12).find_map(|cuts| attempt(0.3_f32.powi(cuts))) else { break };
         let (mut step, mut change) =
             (std::mem::replace(point, next), std::mem::replace(&mut at, there).gradient);
-        update(&mut step, point, |old, new| new - old);
-        update(&mut change, &at.gradient, |old, new| new - old);
-        let product = dot(&step, &change);
-        if product > 0.0 {
-            memory.drain(..(memory.len() + 1).saturating_sub(knob("MEMORY", MEMORY)).min(memory.len()));
-            if knob("MEMORY", MEMORY) > 0 {
+        if at.curvature.is_diagonal() {
+            update(&mut step, point, |old, new| new - old);
+            update(&mut change, &at.gradient, |old, new| new - old);
+            let product = dot(&step, &change);
+            if product > 0.0 {
+                memory.drain(..(memory.len() + 1).saturating_sub(MEMORY));
                 memory.push_back((step, change, product));
             }
+        } else {
+            tolerance *= if patience > 1 { NEWTON_STRETCHES } else { 1.0 };
+            (memory, patience) = (Memory::new(), 1);
         }
         values.push(at.value);
         progress.advance(0)?;

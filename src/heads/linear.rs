@@ -171,6 +171,7 @@ impl LinearProblem {
                 curvature.add(&z, &errors);
             }
         }
+        curvature.restrain(&gradient);
         Evaluation { value, gradient, curvature }
     }
 }

@@ -6,6 +6,7 @@ mod basis;
 mod calibration;
 mod curvature;
 mod design;
+mod explain;
 mod fitted;
 mod lbfgs;
 mod linear;
@@ -13,17 +14,16 @@ mod neighbours;
 mod neural;
 mod residues;
 mod shape;
-mod standardiser;
 
 pub use calibration::{Calibration, probabilities};
 pub use design::Design;
+pub(crate) use explain::{HeadExplainer, Reasons};
 pub(crate) use fitted::Fitted;
 pub use linear::{Linear, LinearProblem};
 pub use neighbours::Neighbours;
 pub use neural::Neural;
 pub use residues::{Inputs, ResidueStore, Residues};
 pub use shape::Shape;
-pub use standardiser::Standardiser;
 
 use crate::names::named_enum;
 
@@ -88,6 +88,11 @@ impl Targets {
     /// The scores that a head gives each protein.
     pub fn width(&self) -> usize {
         if let Self::Classes { count, .. } = self { *count } else { 1 }
+    }
+
+    /// Whether any protein is of `class`.
+    pub(crate) fn has_class(&self, class: usize) -> bool {
+        matches!(self, Self::Classes { labels, .. } if labels.contains(&class))
     }
 
     /// A hash of them.

@@ -17,7 +17,7 @@ const AVERAGED: usize = 5;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Neighbours(pub(crate) Arc<Tensor>);
 
-fn unit_rows(mut x: Tensor) -> Tensor {
+pub(super) fn unit_rows(mut x: Tensor) -> Tensor {
     let width = x.cols();
     x.par_chunks_mut(width).for_each(|row| {
         let inverse = 1.0 / dot(row, row).sqrt().max(1e-20) as f32;

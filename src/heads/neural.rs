@@ -5,11 +5,13 @@ use std::sync::Arc;
 use protlens_kernels::Isa;
 use rayon::prelude::*;
 
-use super::{Design, Head, IMPOSSIBLE, Inputs, Residues, Shape, Standardiser, Targets};
+use super::{Design, Head, IMPOSSIBLE, Inputs, Residues, Shape, Targets};
 use crate::autodiff::{Tape, Var};
 use crate::checkpoints::{key, tensor_key};
+use crate::linalg::Standardiser;
 use crate::nn::{Frozen, Input, Network, Node, Objective, Pooling};
 use crate::random::{Random, seeded};
+use crate::relevance::Leak;
 use crate::tensor::{MatMut, NamedTensors, Precision, Tensor};
 use crate::{Error, Progress, Result};
 
@@ -21,13 +23,13 @@ const CHUNKS: (usize, usize) = (256, 16);
 /// A trained network.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Neural {
-    reader: Reader,
+    pub(super) reader: Reader,
     weights: Arc<[Tensor]>,
 }
 
 /// Turns proteins into a network's input.
 #[derive(Clone, Debug, PartialEq)]
-struct Reader {
+pub(super) struct Reader {
     shape: Shape,
     /// For each source, if it reads residues.
     standardisers: Vec<Standardiser>,
@@ -78,7 +80,31 @@ impl Reader {
         Ok((sources.iter().map(|matrices| Tensor::stack(matrices)).collect(), lengths))
     }
 
-    fn with_input<T>(
+    /// Takes the factors of the network's input for one protein to those of what it was made from.
+    pub(super) fn reverse(
+        &self,
+        inputs: &Inputs,
+        factors: Vec<Tensor>,
+        leak: &mut Leak,
+    ) -> Result<Vec<Tensor>> {
+        let Shape { head, run, .. } = self.shape;
+        if !head.reads_residues() {
+            return Ok(factors);
+        }
+        let length = residues(inputs, head)?.read(0)?[0].rows();
+        let spread = |(mut factors, standardiser): (Tensor, &Standardiser)| {
+            leak.bias += standardiser.reverse(&mut factors);
+            let mut spread = factors.select_rows(&Vec::from_iter((0..length).map(|residue| residue / run)));
+            for members in spread.chunks_mut(run * factors.cols()) {
+                let count = (members.len() / factors.cols()) as f32;
+                members.iter_mut().for_each(|factor| *factor /= count);
+            }
+            spread
+        };
+        Ok(factors.into_iter().zip(&self.standardisers).map(spread).collect())
+    }
+
+    pub(super) fn with_input<T>(
         &self,
         inputs: &Inputs,
         proteins: &[usize],
@@ -191,13 +217,18 @@ impl Neural {
         &self.reader.shape
     }
 
+    /// The network, and its scores.
+    pub(super) fn frozen(&self) -> (Frozen, Node) {
+        let (network, scores) = self.shape().network();
+        (Frozen::new(network, Arc::clone(&self.weights), Precision::F32), scores)
+    }
+
     /// The scores of each protein, in `f32`. They do not depend on the other proteins.
     ///
     /// # Errors
     /// If residues are needed and cannot be read.
     pub fn scores(&self, inputs: &Inputs) -> Result<Tensor> {
-        let (network, scores) = self.shape().network();
-        let frozen = Frozen::new(network, Arc::clone(&self.weights), Precision::F32);
+        let (frozen, scores) = self.frozen();
         let (proteins, outputs) = (Vec::from_iter(0..inputs.rows.rows()), self.shape().outputs);
         let chunks =
             proteins.par_chunks(if self.shape().head.reads_residues() { CHUNKS.1 } else { CHUNKS.0 });

@@ -51,7 +51,7 @@ impl Residues {
     }
 
     /// One protein's matrix in each source. If any lacks it, each is one row of zeros.
-    pub(super) fn read(&self, row: usize) -> Result<Vec<Tensor>> {
+    pub(crate) fn read(&self, row: usize) -> Result<Vec<Tensor>> {
         let read = |&(source, _): &(usize, usize)| self.store.read(source, self.proteins[row]);
         let matrices = self.sources.iter().map(read).collect::<Result<Vec<_>>>()?;
         let is_whole = matrices.iter().all(|matrix| matrix.rows() > 0);

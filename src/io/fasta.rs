@@ -103,6 +103,8 @@ pub struct Reader {
     current: Option<Records>,
     ahead: VecDeque<Protein>,
     count: usize,
+    /// The number of files that it was given.
+    files: usize,
 }
 
 impl Reader {
@@ -115,7 +117,12 @@ impl Reader {
         for path in paths.iter().filter(|path| !super::is_standard(path)) {
             path.metadata().in_file(path)?;
         }
-        Ok(Self { paths, current: None, ahead: VecDeque::new(), count: 0 })
+        Ok(Self { files: paths.len(), paths, current: None, ahead: VecDeque::new(), count: 0 })
+    }
+
+    /// The place among its paths of the file that the last protein came from.
+    pub fn file(&self) -> usize {
+        self.files.saturating_sub(self.paths.len() + 1)
     }
 
     fn read(&mut self) -> Result<Option<Protein>> {

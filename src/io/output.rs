@@ -101,6 +101,15 @@ impl Output {
         if format_extension(Path::new(&self.name)) == "csv" { b',' } else { b'\t' }
     }
 
+    /// Writes all of `text`.
+    ///
+    /// # Errors
+    /// If it cannot be written.
+    pub fn with_text(mut self, text: &str) -> Result<Self> {
+        self.write_all(text.as_bytes())?;
+        Ok(self)
+    }
+
     /// Gives the file its name.
     ///
     /// # Errors

@@ -11,6 +11,7 @@ mod qr;
 mod randomized;
 mod reflectors;
 mod sources;
+mod standardiser;
 mod svd;
 mod triangular;
 
@@ -21,6 +22,7 @@ pub use product::{add_gram, gram, mirror};
 pub use qr::Qr;
 pub(crate) use sources::columns;
 pub use sources::{InMemory, Origin, Rows, Source, Sources};
+pub use standardiser::Standardiser;
 pub use svd::Svd;
 
 use protlens_kernels::{Epilogue, Isa};

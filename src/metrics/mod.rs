@@ -3,11 +3,13 @@
 mod classes;
 mod numbers;
 mod paired;
+mod reliability;
 pub mod special;
 
 pub use classes::{ClassCounts, Confusions, wilson_interval};
 pub use numbers::{rmse, spearman};
 pub use paired::{holm, mcnemar_p_value, paired_p_value};
+pub use reliability::{Bin, Reliability};
 
 /// `part / whole`; zero where the whole is.
 pub fn share(part: usize, whole: usize) -> f64 {

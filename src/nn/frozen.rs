@@ -3,8 +3,9 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::layer::Reweighed;
+use super::layer::Layer;
 use super::network::{Input, Network, Node};
+use super::propagate::Reweighed;
 use crate::relevance::{Leak, Rule};
 use crate::tensor::{PackedWeights, Precision, Tensor};
 
@@ -46,22 +47,18 @@ impl Frozen {
         Activations { input, nodes }
     }
 
-    /// Prepares to explain this network's outputs under `rule`.
-    ///
-    /// # Panics
-    /// If it has layers other than linear ones, pooling and dropout, which are all that the rules cover.
-    pub fn explainer(&self, rule: Rule) -> Explainer<'_> {
-        let reweighed = self.network.layers.iter().map(|layer| layer.reweigh(&self.weights, rule));
-        let reweighed = reweighed.collect::<Option<_>>().expect("a layer that the rules do not cover");
-        Explainer { frozen: self, rule, reweighed }
+    /// Prepares to explain this network's outputs. `rule` is for its linear layers.
+    pub fn explainer(&self, rule: Rule) -> Explainer {
+        let layers =
+            self.network.layers.iter().map(|layer| (layer.clone(), layer.reweigh(&self.weights, rule)));
+        Explainer { rule, layers: layers.collect() }
     }
 }
 
 /// Carries relevance from an output of a [`Frozen`] network back to its input.
-pub struct Explainer<'a> {
-    frozen: &'a Frozen,
+pub struct Explainer {
     rule: Rule,
-    reweighed: Vec<Reweighed>,
+    layers: Vec<(Layer, Reweighed)>,
 }
 
 /// Where a score came from. The relevance and the leak add up to it.
@@ -69,33 +66,42 @@ pub struct Explainer<'a> {
 pub struct Explanation {
     /// What was explained: the positive part of the output under deep Taylor, and the output otherwise.
     pub score: f32,
-    /// The share of each input value: one for each symbol, or for each channel of each position.
+    /// The share of each input value: one for each symbol, or for each channel of each position of each source.
     pub relevance: Vec<f32>,
     /// The rest.
     pub leak: Leak,
 }
 
-impl Explainer<'_> {
+impl Explainer {
     /// Explains the value at flat index `unit` of `output`, for `activations` of one sequence.
     pub fn explain(&self, activations: &Activations<'_>, output: Node, unit: usize) -> Explanation {
-        let Activations { input, nodes } = activations;
-        assert_eq!(nodes[0].shape()[0], 1, "relevance is propagated for one sequence at a time");
         let value = activations[output][unit];
-        let score = if self.rule == Rule::DeepTaylor { value.max(0.0) } else { value };
+        let mut relevance = Tensor::zeros(activations[output].shape());
+        relevance[unit] = if self.rule == Rule::DeepTaylor { value.max(0.0) } else { value };
+        self.share(activations, output, relevance)
+    }
+
+    /// Explains the sum of `relevance`, which has a part for each value of `output`.
+    pub fn share(
+        &self,
+        Activations { input, nodes }: &Activations<'_>,
+        output: Node,
+        relevance: Tensor,
+    ) -> Explanation {
+        assert_eq!(nodes[output.0].shape()[0], 1, "relevance is propagated for one sequence at a time");
+        let score = relevance.iter().map(|&part| f64::from(part)).sum::<f64>() as f32;
         let mut explanation = Explanation { score, relevance: Vec::new(), leak: Leak::default() };
-
-        let mut pending: Vec<Option<Tensor>> = vec![None; output.0 + 1];
-        pending[output.0].insert(Tensor::zeros(activations[output].shape()))[unit] = score;
-        for (i, layer) in self.frozen.network.layers[..=output.0].iter().enumerate().rev() {
+        let mut pending: Vec<Option<Tensor>> = vec![None; output.0];
+        pending.push(Some(relevance));
+        for (i, (layer, reweighed)) in self.layers[..=output.0].iter().enumerate().rev() {
             let Some(relevance) = pending[i].take() else { continue };
-
             for (node, share) in
-                layer.propagate(&self.reweighed[i], *input, &nodes[..=i], relevance, &mut explanation.leak)
+                layer.propagate(reweighed, *input, &nodes[..=i], relevance, &mut explanation.leak)
             {
                 match node.map(|node| &mut pending[node.0]) {
                     Some(Some(sum)) => sum.add(&share),
                     Some(empty) => *empty = Some(share),
-                    None => explanation.relevance = share.to_vec(),
+                    None => drop(explanation.relevance.splice(..0, share.iter().copied())),
                 }
             }
         }

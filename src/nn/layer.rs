@@ -1,4 +1,4 @@
-//! What each kind of layer does in training, in inference, and to relevance.
+//! What each kind of layer does in training and in inference. `propagate.rs` has what it does to relevance.
 
 use std::sync::Arc;
 
@@ -7,7 +7,6 @@ use protlens_kernels::{Activation, Isa, Lookup, Pooling};
 use super::network::{Input, Node};
 use crate::autodiff::{Affine, Tape, Var, conv};
 use crate::random::{Random, seeded};
-use crate::relevance::{ConvRule, Leak, LookupRule, Rule, through_pool};
 use crate::tensor::{PackedWeights, Precision, Tensor};
 
 /// One layer. `Node`s are earlier layers, and bare indices point into the network's weights.
@@ -26,13 +25,6 @@ pub(super) enum Layer {
     Attend { inputs: [Node; 3] },
     Lstm { inputs: Node, weights: usize, reversed: bool },
     PoolProteins { x: Node, pooling: Pooling },
-}
-
-/// A layer's weights as a rule reweighs them.
-pub(super) enum Reweighed {
-    Symbols(LookupRule),
-    Affine(ConvRule),
-    Weightless,
 }
 
 const WRONG_INPUT: &str = "the input is not of the kind that the network starts with";
@@ -124,53 +116,6 @@ impl Layer {
                 let y = self.record(&mut tape, &w, input, &nodes, &mut seeded(0));
                 tape.share(y)
             }
-        }
-    }
-
-    /// The weights that [`Layer::propagate`] wants; `None` if the rules do not cover this layer.
-    pub(super) fn reweigh(&self, w: &[Tensor], rule: Rule) -> Option<Reweighed> {
-        Some(match *self {
-            Self::Symbols { shape, table, biases } => {
-                Reweighed::Symbols(LookupRule::new(rule, shape, &w[table], &w[biases]))
-            }
-            Self::Affine { affine, weights, bias, .. } => {
-                Reweighed::Affine(ConvRule::new(rule, affine.conv, &w[weights], &w[bias]))
-            }
-            Self::Features | Self::Pool { .. } | Self::Flatten { .. } | Self::Dropout { .. } => {
-                Reweighed::Weightless
-            }
-            _ => return None,
-        })
-    }
-
-    /// Shares out the `relevance` of this layer's output, which is the last of `nodes`. Each share goes with
-    /// the node that gets it; `None` is the network's input.
-    pub(super) fn propagate(
-        &self,
-        reweighed: &Reweighed,
-        input: Input<'_>,
-        nodes: &[Arc<Tensor>],
-        relevance: Tensor,
-        leak: &mut Leak,
-    ) -> Vec<(Option<Node>, Tensor)> {
-        match (self, reweighed, input) {
-            (Self::Features, ..) => vec![(None, relevance)],
-            (Self::Symbols { .. }, Reweighed::Symbols(rule), Input::Symbols { tokens, contexts }) => {
-                vec![(None, rule.propagate(tokens, contexts[0], &relevance, leak))]
-            }
-            (&Self::Affine { x, skip, .. }, Reweighed::Affine(rule), _) => {
-                let skipped = skip.map(|skip| &*nodes[skip.0]);
-                let (to_x, to_skip) = rule.propagate(&nodes[x.0], skipped, &relevance, leak);
-                [(Some(x), to_x)].into_iter().chain(to_skip.map(|share| (skip, share))).collect()
-            }
-
-            (&Self::Pool { x, pooling, .. }, ..) => {
-                vec![(Some(x), through_pool(pooling, &nodes[x.0], &nodes[nodes.len() - 1], &relevance, leak))]
-            }
-            (&Self::Flatten { x } | &Self::Dropout { x, .. }, ..) => {
-                vec![(Some(x), relevance.reshape(nodes[x.0].shape()))]
-            }
-            _ => unreachable!("`reweigh` and `infer` came first"),
         }
     }
 }

@@ -7,6 +7,7 @@ mod frozen;
 mod layer;
 mod network;
 mod optimiser;
+mod propagate;
 mod run;
 mod schedule;
 mod training;

@@ -128,9 +128,6 @@ impl Training {
                 .for_each(|(weights, gradient, state)| self.optimiser.update(step, weights, gradient, state));
         }
         run.losses.push(total / order.len() as f32);
-        if std::env::var("LOSS").is_ok() {
-            eprintln!("epoch {epoch} {}", total / order.len() as f32);
-        } // KNOB
         Ok(())
     }
 

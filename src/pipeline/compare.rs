@@ -9,7 +9,7 @@ use super::study::Study;
 use crate::dependence::{Dependence, Pair};
 use crate::heads::Targets;
 use crate::linalg::Source;
-use crate::metrics::{holm, mcnemar_p_value, paired_p_value, spearman};
+use crate::metrics::{holm, mcnemar_p_value, paired_p_value, spearman, wilson_interval};
 use crate::progress::Within;
 use crate::{Progress, Result};
 
@@ -18,6 +18,8 @@ use crate::{Progress, Result};
 pub struct Score {
     /// The accuracy, or for numbers the RMSE.
     pub value: f64,
+    /// Its 95% interval, which takes the proteins as independent.
+    pub interval: (f64, f64),
     /// For numbers, the rank correlation.
     pub spearman: Option<f64>,
     /// The chance of so large a difference from the first-ranked cell if both were as good, after Holm's correction
@@ -174,11 +176,13 @@ fn score(predictions: &[f32], truth: &Targets) -> (Score, Vec<f64>) {
             (pairs.iter().map(|(number, found)| (number - found).powi(2)).collect(), Some(spearman(&pairs)))
         }
     };
-    let mean = errors.iter().sum::<f64>() / errors.len() as f64;
-    (
-        Score { value: if spearman.is_some() { mean.sqrt() } else { 1.0 - mean }, spearman, p_value: None },
-        errors,
-    )
+    let (count, mean) = (errors.len() as f64, errors.iter().sum::<f64>() / errors.len() as f64);
+    let margin = 1.96 * errors.iter().map(|error| (error - mean).powi(2)).sum::<f64>().sqrt() / count;
+    let (value, interval) = match spearman {
+        Some(_) => (mean.sqrt(), ((mean - margin).max(0.0).sqrt(), (mean + margin).sqrt())),
+        None => (1.0 - mean, wilson_interval(1.0 - mean, errors.len())),
+    };
+    (Score { value, interval, spearman, p_value: None }, errors)
 }
 
 /// What each pair of sources shares over the proteins of `rows`, and [`Comparison::components`].

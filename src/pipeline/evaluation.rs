@@ -7,7 +7,7 @@ use super::model::{Answer, Model};
 use super::seen::seen_among;
 use crate::Result;
 use crate::ids::Tally;
-use crate::metrics::{Confusions, rmse, share, spearman, wilson_interval};
+use crate::metrics::{Confusions, Reliability, rmse, share, spearman, wilson_interval};
 
 /// The accuracy of some predictions.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +63,8 @@ pub struct Evaluation {
     pub seen_in_training: Tally,
     /// Proteins of a class that the model does not know. They count as wrong.
     pub unknown_class: Tally,
+    /// How often the likeliest class was right, by its confidence.
+    pub reliability: Reliability,
 }
 
 impl Evaluation {
@@ -91,6 +93,7 @@ impl Evaluation {
                     self.in_top5 += usize::from(
                         ranked.iter().any(|&(class, probability)| class == label && probability > 0.0),
                     );
+                    self.reliability.add(ranked[0].1, ranked[0].0 == label);
                     self.classes.push((label.clone(), ranked[0].0.into()));
                 }
             }
@@ -101,6 +104,11 @@ impl Evaluation {
     /// How often each class was taken for each.
     pub fn confusions(&self) -> Confusions<&str> {
         self.classes.iter().map(|(truth, prediction)| (truth.as_str(), prediction.as_str())).collect()
+    }
+
+    /// For a regression, each truth and its prediction.
+    pub fn numbers(&self) -> &[(f64, f64)] {
+        &self.numbers
     }
 
     /// The figures so far.

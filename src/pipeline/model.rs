@@ -189,6 +189,7 @@ impl crate::tensor::Parts for Model {
     fn to_parts(&self) -> (Self::Settings, crate::tensor::NamedTensors) {
         let (fusion, mut tensors) = self.fusion().to_parts();
         tensors.insert("standardiser", self.preparation.standardiser.0.clone());
+        tensors.insert("centre", self.preparation.centre.clone());
         tensors.insert("neighbours", Tensor::clone(&self.neighbours.0));
         match &self.head {
             Fitted::Linear(linear) => tensors.insert("linear", linear.0.clone()),
@@ -214,7 +215,11 @@ impl crate::tensor::Parts for Model {
             "its labels do not fit its training proteins"
         );
         let dim = fusion.dim;
-        let standardiser = crate::heads::Standardiser(tensors.take("standardiser", &[2, dim])?);
+        let standardiser = crate::linalg::Standardiser(tensors.take("standardiser", &[2, dim])?);
+        let centre = tensors.take(
+            "centre",
+            &[settings.sources.iter().fold(0, |sum: usize, source| sum.saturating_add(source.width))],
+        )?;
         let neighbours = Neighbours(tensors.take("neighbours", &[count, dim])?.into());
         let head = match (settings.head, settings.shape.clone()) {
             (Head::Logistic, _) => {
@@ -234,11 +239,8 @@ impl crate::tensor::Parts for Model {
                 Fitted::Neural(crate::heads::Neural::take(shape, &mut tensors)?)
             }
         };
-        Ok(Self {
-            settings,
-            preparation: Preparation { fusion: Fusion::from_parts(fusion, tensors)?, standardiser },
-            head,
-            neighbours,
-        })
+        let fusion = Fusion::from_parts(fusion, tensors)?;
+        fusion.check(&settings.sources)?;
+        Ok(Self { settings, preparation: Preparation { fusion, standardiser, centre }, head, neighbours })
     }
 }

@@ -1,10 +1,12 @@
 //! The steps before a head, fitted on one training set.
 
+use protlens_kernels::Isa;
+
 use super::data::Features;
 use crate::fuse::{self, Fusion};
-use crate::heads::{Inputs, Standardiser};
-use crate::linalg::{InMemory, Rows};
-use crate::tensor::Tensor;
+use crate::heads::Inputs;
+use crate::linalg::{InMemory, Rows, Standardiser};
+use crate::tensor::{Tensor, dot};
 use crate::{Result, Silent};
 
 /// Fusion, then standardisation.
@@ -12,10 +14,21 @@ use crate::{Result, Silent};
 pub(super) struct Preparation {
     pub(super) fusion: Fusion,
     pub(super) standardiser: Standardiser,
+    /// The mean of the training proteins' unit rows, source after source. Explanations start from it.
+    pub(super) centre: Tensor,
 }
 
 pub(super) fn with_rows<T>(features: &Features, job: impl FnOnce(&mut Rows<'_>) -> Result<T>) -> Result<T> {
     job(&mut Rows::new(&mut InMemory::new(features.matrices.iter().map(Tensor::matrix))?, &Silent))
+}
+
+fn mean_direction(rows: &Tensor) -> Vec<f32> {
+    let mut mean = vec![0.0; rows.cols()];
+    for row in rows.chunks(rows.cols()) {
+        let weight = 1.0 / (rows.rows() as f64 * dot(row, row).sqrt().max(1e-30));
+        Isa::active().zip(&mut mean, [row], |mean, [x]| *mean += weight * f64::from(x));
+    }
+    mean.into_iter().map(|mean| mean as f32).collect()
 }
 
 impl Preparation {
@@ -25,7 +38,8 @@ impl Preparation {
         let fused = with_rows(features, |rows| fusion.apply(rows))?;
         let standardiser = Standardiser::fit(&fused);
         let inputs = Inputs { rows: standardiser.apply(fused), residues: features.residues.clone() };
-        Ok((Self { fusion, standardiser }, inputs))
+        let centre = Vec::from_iter(features.matrices.iter().flat_map(mean_direction));
+        Ok((Self { fusion, standardiser, centre: Tensor::from_slice([centre.len()], &centre) }, inputs))
     }
 
     pub(super) fn apply(&self, features: &Features) -> Result<Inputs> {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use rand::seq::SliceRandom;
 
 use super::data::Example;
-use super::relatives::relatives;
 use crate::Result;
 use crate::error::ensure;
 use crate::heads::Targets;
+use crate::protein::relatives;
 use crate::random::Random;
 
 pub(super) const FOLDS: usize = 5;

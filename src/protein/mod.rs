@@ -1,6 +1,10 @@
 //! Residues and sequences.
 
+mod relatives;
+
 use std::str::FromStr;
+
+pub use relatives::relatives;
 
 use crate::{Error, Result};
 
@@ -44,9 +48,19 @@ impl Sequence {
         Ok(Self { residues, had_gaps })
     }
 
+    /// For residues that come from another sequence.
+    pub(crate) fn from_residues(residues: &[u8]) -> Self {
+        Self { residues: residues.into(), had_gaps: false }
+    }
+
     /// The residues, as ASCII.
     pub fn residues(&self) -> &[u8] {
         &self.residues
+    }
+
+    /// Its first `count` residues, or all if it has fewer.
+    pub fn start(&self, count: usize) -> &[u8] {
+        &self.residues[..count.min(self.len())]
     }
 
     /// The number of residues.
@@ -109,6 +123,13 @@ pub struct Protein {
     pub description: String,
     /// Its residues.
     pub sequence: Sequence,
+}
+
+impl Protein {
+    /// Whether Prodigal found it running off a contig's edge, so that its first residue is not its first.
+    pub fn lacks_start(&self) -> bool {
+        self.description.split([';', ' ']).any(|field| field == "start_type=Edge")
+    }
 }
 
 #[cfg(test)]

@@ -3,17 +3,27 @@
 //! A layer computes `zⱼ = Σᵢ xᵢ·wᵢⱼ + bⱼ`. A [`Rule`] reweighs `w` and `b`, and input `i` then gets
 //! `Rᵢ = Σⱼ xᵢ·wᵢⱼ / zⱼ · Rⱼ`. What goes to biases, or finds no denominator, is counted in a [`Leak`] as
 //! it happens, so that `ΣR + leak = score` is a check that can fail.
+//!
+//! Where nothing is reweighed, it is simpler to carry the *factors* `cᵢ = Rᵢ / xᵢ`, which need no division.
 
+mod attention;
 mod linear;
+mod norm;
 mod pool;
+mod recurrent;
 
+pub(crate) use attention::{through_attention, through_scalar_attention};
 pub(crate) use linear::{ConvRule, LookupRule};
+pub(crate) use norm::{inverse_deviation, through_norm};
 pub(crate) use pool::through_pool;
+pub(crate) use recurrent::through_cell;
+use std::ops::AddAssign;
+
 use protlens_kernels::Isa;
 
 use crate::tensor::{self, Tensor};
 
-/// How a linear layer shares out relevance. Every rule assumes inputs that are never negative.
+/// How a linear layer shares out relevance. All but ε assume inputs that are never negative.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
     /// Deep Taylor's z⁺ rule: positive weights only, and no biases. Relevance is never negative.
@@ -29,14 +39,35 @@ pub enum Rule {
 pub struct Leak {
     /// What went to biases. Zero under [`Rule::DeepTaylor`].
     pub bias: f64,
-    /// What met a zero denominator, or was absorbed by ε.
+    /// What met a zero denominator, or was absorbed by ε or by a softmax.
     pub lost: f64,
 }
 
 /// A denominator smaller than this counts as zero, so that no quotient can overflow.
 const TINY: f32 = 1e-20;
 
+impl AddAssign for Leak {
+    fn add_assign(&mut self, other: Self) {
+        (self.bias, self.lost) = (self.bias + other.bias, self.lost + other.lost);
+    }
+}
+
+impl Leak {
+    /// Counts the share of a `bias` that was added to each row of a layer's output, given that output's `factors`.
+    pub(crate) fn add_bias(&mut self, bias: &[f32], factors: &[f32]) {
+        self.bias += factors.chunks(bias.len()).map(|row| tensor::dot(bias, row)).sum::<f64>();
+    }
+}
+
+/// The factors of `x`, given its `relevance`. Where `x` is zero they are too.
+pub(crate) fn factors(relevance: &Tensor, x: &Tensor, leak: &mut Leak) -> Tensor {
+    Rule::PLAIN.quotients(relevance, x, leak)
+}
+
 impl Rule {
+    /// Each input gets just what it added. Signed, and for inputs of any sign.
+    pub const PLAIN: Self = Self::Epsilon(0.0);
+
     fn weight(self, w: f32) -> f32 {
         match self {
             Self::DeepTaylor => w.max(0.0),
@@ -84,6 +115,6 @@ fn column_sums(values: &Tensor) -> Tensor {
 }
 
 /// `values *= by`, element by element.
-fn multiply(values: &mut Tensor, by: &Tensor) {
+pub(crate) fn multiply(values: &mut [f32], by: &[f32]) {
     Isa::active().zip(values, [by], |value, [by]| *value *= by);
 }

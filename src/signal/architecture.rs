@@ -1,4 +1,4 @@
-//! The networks. Both take only non-negative values into every layer, as deep Taylor requires.
+//! The networks. Those on residues take only non-negative values into every layer, as deep Taylor requires.
 
 use super::labels::{Class, Kingdom, REGIONS};
 use crate::names::named_enum;
@@ -12,6 +12,8 @@ named_enum! {
         /// A residual network that gives the type and the cleavage site
         #[default]
         Default = "default",
+        /// That network as a screen, and then a second one on ESM-2
+        Accurate = "accurate",
         /// DeepSig's detector: peptide, membrane or other, with no type or site
         DeepSig = "deepsig",
     }
@@ -42,6 +44,11 @@ pub(super) struct Outputs {
 }
 
 impl Outputs {
+    /// The place of `class` among the logits.
+    pub(super) fn unit(&self, class: Class) -> Option<usize> {
+        self.classes.iter().position(|&own| own == class)
+    }
+
     /// The network's context for `kingdom`.
     pub(super) fn context(&self, kingdom: Kingdom) -> usize {
         if self.knows_kingdom { kingdom as usize } else { 0 }
@@ -65,20 +72,20 @@ impl Outputs {
 impl Architecture {
     /// Whether it gives the peptide's type and cleavage site. If not, every peptide is [`Class::Sp`].
     pub fn gives_sites(self) -> bool {
-        self == Self::Default
+        self != Self::DeepSig
     }
 
     /// The kingdoms that get a network of their own, beside the one for [`Kingdom::Any`].
     pub(super) fn specialists(self) -> &'static [Kingdom] {
         match self {
-            Self::Default => &[],
+            Self::Default | Self::Accurate => &[],
             Self::DeepSig => &[Kingdom::Eukarya, Kingdom::GramNegative, Kingdom::GramPositive],
         }
     }
 
     pub(super) fn layout(self, kingdom: Kingdom, window: usize) -> Layout {
         match self {
-            Self::Default => residual(window),
+            Self::Default | Self::Accurate => on_residues(window),
             Self::DeepSig if kingdom == Kingdom::GramNegative => deepsig(19, 32, 128),
             Self::DeepSig => deepsig(13, 16, 64),
         }
@@ -86,11 +93,23 @@ impl Architecture {
 }
 
 /// Each position sees 20 residues on either side, and nothing tells it where it is but the N-terminus.
-fn residual(length: usize) -> Layout {
+fn on_residues(length: usize) -> Layout {
     let one_hot = Lookup { taps: 1, symbols: AMINO_ACIDS.len() };
-    let (mut net, mut x) = Network::symbols(length, one_hot, 48, Kingdom::ALL.len());
-    for dilation in [1, 2, 4, 2, 1] {
-        let dropped = net.dropout(x, 0.25);
+    let (net, x) = Network::symbols(length, one_hot, 48, Kingdom::ALL.len());
+    residual(net, x, length, &[1, 2, 4, 2, 1], 0.25)
+}
+
+/// For `channels` at each position, among which the kingdom is.
+pub(super) fn on_states(length: usize, channels: usize) -> Layout {
+    let (mut net, x) = Network::features(length, channels);
+    let x = net.dropout(x, 0.3);
+    let x = net.conv(x, Conv::DENSE, 64);
+    residual(net, x, length, &[1, 2, 4], 0.2)
+}
+
+fn residual(mut net: Network, mut x: Node, length: usize, dilations: &[usize], dropout: f32) -> Layout {
+    for &dilation in dilations {
+        let dropped = net.dropout(x, dropout);
         x = net.residual(dropped, Conv { taps: 5, dilation }, x);
     }
     let residue_logits = Some(net.linear(x, Class::PEPTIDES.len() + REGIONS.len()));

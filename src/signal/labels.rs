@@ -122,10 +122,6 @@ impl Labelled {
             "the only type of peptide that is predicted for eukaryotes is SP, not {class}"
         );
         ensure!(site < residues, "the peptide fills the record; it needs a residue after its cleavage site");
-        ensure!(
-            class.can_cut(sequence.residues(), site),
-            "a lipoprotein's peptide must end just before a cysteine"
-        );
         let class = if class.is_peptide() { class } else { class_without_peptide(&regions) };
         Ok(Self { id, kingdom, partition: None, sequence, class, regions })
     }

@@ -4,16 +4,29 @@
 //! each protein; [`Predictor::explainer`] adds the relevance of each residue.
 
 mod architecture;
+mod call;
 mod crossval;
+mod distil;
+mod example;
+mod explain;
+mod head;
 mod labels;
+mod language;
 mod model;
 mod objective;
 mod predict;
+mod recipe;
+mod regions;
 mod score;
 
 pub use architecture::Architecture;
+pub use call::{Call, Site};
 pub use crossval::{Fold, Protocol, cross_validate};
+pub use explain::Explainer;
 pub use labels::{Class, Kingdom, Labelled};
-pub use model::{Model, Recipe};
-pub use predict::{Call, Explainer, MIN_RESIDUES, Predictor, Site};
+pub use language::{Identity, Language};
+pub use model::Model;
+pub use predict::{MIN_RESIDUES, Predictor};
+pub use recipe::{Aids, Recipe};
+pub use regions::Regions;
 pub use score::{Figures, GroupScore, Scores};

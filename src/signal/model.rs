@@ -3,51 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::architecture::{Architecture, Layout, MAX_WINDOW};
+use super::distil::{Taught, teach};
+use super::head::Head;
 use super::labels::{Kingdom, Labelled};
+use super::language::{Identity, Language};
 use super::objective::SignalObjective;
-use super::predict::MIN_RESIDUES;
+use super::predict::{MIN_RESIDUES, Predictor};
+use super::recipe::{Aids, Recipe};
 use crate::error::ensure;
-use crate::nn::{Optimiser, Schedule, Training};
-use crate::random::{self, DEFAULT_SEED};
-use crate::tensor::{Precision, Tensor};
-use crate::{Progress, Result};
-
-/// How to train a [`Model`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "models", derive(serde::Serialize, serde::Deserialize))]
-pub struct Recipe {
-    /// The network.
-    pub architecture: Architecture,
-    /// Passes over the records.
-    pub epochs: usize,
-    /// The same seed gives the same model, on one instruction set.
-    pub seed: u64,
-}
-
-impl Recipe {
-    /// The usual settings for `architecture`.
-    pub fn new(architecture: Architecture) -> Self {
-        let epochs = match architecture {
-            Architecture::Default => 50,
-            Architecture::DeepSig => 20,
-        };
-        Self { architecture, epochs, seed: DEFAULT_SEED }
-    }
-
-    fn training(&self) -> Training {
-        Training {
-            epochs: self.epochs,
-            batch: 32,
-            shard: 8,
-            optimiser: Optimiser::ADAMW,
-            rate: 7e-3,
-            schedule: Schedule::Cosine { warmup: 0.1 },
-            decay: 0.15,
-            clip: 1.0,
-            precision: Precision::F32,
-        }
-    }
-}
+use crate::random::{self, Random};
+use crate::tensor::Tensor;
+use crate::{Error, Progress, Result};
 
 /// Everything about a model but its weights.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +26,8 @@ pub(crate) struct Settings {
     window: usize,
     /// The kingdoms that the training records came from.
     kingdoms: BTreeSet<Kingdom>,
+    /// What an accurate model's head reads.
+    language: Option<Identity>,
 }
 
 impl Settings {
@@ -80,16 +48,19 @@ pub struct Model {
     settings: Settings,
     /// The weights of each of the settings' members.
     weights: Vec<Vec<Tensor>>,
+    pub(super) head: Option<Head>,
 }
 
 impl Model {
     /// Trains a model on `records`.
     ///
     /// # Errors
-    /// If the records do not hold both peptides and other N-termini, or if `progress` stops the run.
+    /// If the records do not hold both peptides and other N-termini, if a language model is needed and not given, or
+    /// if `progress` stops the run.
     pub fn train<'a>(
         records: impl IntoIterator<Item = &'a Labelled>,
         recipe: Recipe,
+        aids: Aids<'_>,
         progress: &dyn Progress,
     ) -> Result<Self> {
         let records: Vec<&Labelled> = records.into_iter().collect();
@@ -104,22 +75,68 @@ impl Model {
         let window = (*lengths.select_nth_unstable(records.len() * 3 / 4).1).min(MAX_WINDOW);
         ensure!(window >= MIN_RESIDUES, "training needs records of at least {MIN_RESIDUES} residues");
         let kingdoms = records.iter().map(|record| record.kingdom).collect();
-        let settings = Settings { recipe, records: records.len(), window, kingdoms };
+        let settings = Settings { recipe, records: records.len(), window, kingdoms, language: None };
+        let (architecture, mut random) = (recipe.architecture, random::seeded(recipe.seed));
+        if architecture != Architecture::Accurate && aids.unlabelled.is_empty() {
+            return Self::on_residues(settings, &records, &[], &mut random, progress);
+        }
+        ensure!(architecture.gives_sites(), "a {architecture} model does not learn from unlabelled proteins");
+        let language = aids
+            .language
+            .map(Language::remembering)
+            .ok_or_else(|| Error::invalid("this training needs a language model"))?;
 
-        progress.start("training", (settings.members().count() * recipe.epochs) as u64);
-        let mut random = random::seeded(recipe.seed);
+        let mut model = Self::on_residues(settings.clone(), &records, &[], &mut random, progress)?;
+        let head = Head::train(
+            &records,
+            &Predictor::screen(&model, Kingdom::Any)?,
+            &language,
+            recipe,
+            &mut random,
+            progress,
+        )?;
+        (model.head, model.settings.language) = (Some(head), Some(language.identity.clone()));
+        model.settings.recipe.architecture = Architecture::Accurate;
+        if !aids.unlabelled.is_empty() {
+            let taught = teach(&model, &language, &records, aids.unlabelled, progress)?;
+            model.weights = Self::on_residues(settings, &records, &taught, &mut random, progress)?.weights;
+        }
+        Ok(if architecture == Architecture::Accurate { model } else { model.into_fast() })
+    }
+
+    fn on_residues(
+        settings: Settings,
+        records: &[&Labelled],
+        taught: &[Taught],
+        random: &mut Random,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let Settings { recipe, window, .. } = settings;
+        progress.start(
+            if taught.is_empty() { "training" } else { "distilling" },
+            (settings.members().count() * recipe.epochs) as u64,
+        );
         let train = |member| {
             let layout = settings.layout(member);
             let own =
                 records.iter().copied().filter(|record| member == Kingdom::Any || record.kingdom == member);
-            let objective = SignalObjective { layout: &layout, records: own.collect(), window };
-            let mut weights = layout.network.initialise(&mut random);
-            recipe.training().run(&mut weights, &objective, &mut random, progress)?;
-            // Deep Taylor explains a logit's positive part, and training lets all of them drift below zero.
-            layout.network.centre(layout.outputs.class_logits, &mut weights);
-            Ok(weights)
+            SignalObjective { layout: &layout, records: own.collect(), window, states: None, taught }
+                .minimise(recipe.training(), random, progress)
         };
-        Ok(Self { weights: settings.members().map(train).collect::<Result<_>>()?, settings })
+        Ok(Self { weights: settings.members().map(train).collect::<Result<_>>()?, settings, head: None })
+    }
+
+    /// Of an accurate model, only the screen. Any other stays as it is.
+    pub fn into_fast(mut self) -> Self {
+        if self.head.take().is_some() {
+            (self.settings.language, self.settings.recipe.architecture) = (None, Architecture::Default);
+        }
+        self
+    }
+
+    /// The language model that it needs, if it is an accurate one.
+    pub fn language(&self) -> Option<&Identity> {
+        self.settings.language.as_ref()
     }
 
     /// Its kind of network.
@@ -157,6 +174,12 @@ impl crate::tensor::Parts for Model {
                 tensors.insert(format!("{member}.{name}"), weight.clone());
             }
         }
+        if let Some((head, language)) = self.head.as_ref().zip(self.language()) {
+            tensors.insert("head.standardiser", head.standardiser.0.clone());
+            for (name, weight) in language.layout(self.window()).network.weight_names().zip(&head.weights) {
+                tensors.insert(format!("head.{name}"), weight.clone());
+            }
+        }
         (self.settings.clone(), tensors)
     }
 
@@ -167,6 +190,19 @@ impl crate::tensor::Parts for Model {
             "a window of {window} residues is out of range"
         );
         let take = |member| settings.layout(member).network.take_weights(&mut tensors, &format!("{member}."));
-        Ok(Self { weights: settings.members().map(take).collect::<Result<_>>()?, settings })
+        let weights = settings.members().map(take).collect::<Result<_>>()?;
+        ensure!(
+            settings.language.is_some() == (settings.recipe.architecture == Architecture::Accurate),
+            "an accurate model, and no other, names a language model"
+        );
+        let head = |language: &Identity| {
+            let standardiser =
+                crate::linalg::Standardiser(tensors.take("head.standardiser", &[2, language.channels()])?);
+            Ok::<_, Error>(Head {
+                standardiser,
+                weights: language.layout(window).network.take_weights(&mut tensors, "head.")?,
+            })
+        };
+        Ok(Self { head: settings.language.as_ref().map(head).transpose()?, weights, settings })
     }
 }

@@ -1,159 +1,205 @@
-//! From a network's logits to a call, and to the residues behind it.
+//! Running a model: the fast network on every protein, and an accurate model's head on those that need it.
 
 use std::borrow::Borrow;
 
-use protlens_kernels::Isa;
 use rayon::prelude::*;
 
 use super::architecture::Outputs;
+use super::call::{Beliefs, Call};
+use super::head::{self, ONE_HOT};
 use super::labels::{Class, Kingdom, Labelled};
+use super::language::Language;
 use super::model::Model;
-use crate::Result;
 use crate::error::ensure;
-use crate::nn::{self, Activations, Explanation, Frozen, Input};
+use crate::linalg::Standardiser;
+use crate::nn::{Activations, Frozen, Input};
 use crate::protein::Sequence;
-use crate::relevance::Rule;
-use crate::tensor::Precision;
+use crate::tensor::{Precision, Tensor};
+use crate::{Error, Result, Silent};
 
 /// A shorter protein gets no call.
 pub const MIN_RESIDUES: usize = 10;
 
-/// Without a kingdom, the odds of a peptide are halved. Training shows the network far fewer eukaryotic
-/// proteins without one than a mixed sample holds, and it would call too many.
-const UNKNOWN_KINGDOM_CAUTION: f32 = std::f32::consts::LN_2;
+/// The language model reads a protein if the screen gives a peptide more than this probability.
+const SUSPECT: f32 = 0.02;
+/// Factors on the logits of the classes and of the sites, which calibrate them: for the fast network alone, and
+/// for it and the head where their logits are added.
+const ALONE: [f32; 2] = [0.85, 0.85];
+pub(super) const TOGETHER: [[f32; 2]; 2] = [[0.45, 0.35], [0.3, 0.38]];
+/// Proteins whose logits and states are held at once.
+const CHUNK: usize = 4096;
 
-/// A prediction for one protein.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Call {
-    /// The likeliest type if a peptide is likelier than none, and otherwise the likelier other class.
-    pub class: Class,
-    /// The probability of that class.
-    pub probability: f32,
-    /// Where the peptide is cut, if there is one and the model gives sites.
-    pub site: Option<Site>,
+pub(super) fn is_callable(sequence: &Sequence) -> bool {
+    sequence.len() >= MIN_RESIDUES && !sequence.looks_like_nucleotides()
 }
 
-/// A cleavage site. It always leaves at least one residue of the mature protein.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Site {
-    /// The peptide's last residue, counted from 1.
-    pub position: usize,
-    /// The probability of this position, given the type.
-    pub probability: f32,
+/// An accurate model's head, and what it reads.
+pub(super) struct Reader {
+    pub(super) network: Frozen,
+    pub(super) outputs: Outputs,
+    pub(super) standardiser: Standardiser,
+    pub(super) language: Language,
+}
+
+impl Reader {
+    /// What the head reads of `residues`, given their `states`.
+    pub(super) fn input(&self, states: Tensor, residues: &[u8], kingdom: Kingdom) -> Tensor {
+        let mut input = Tensor::scratch([1, self.outputs.length, states.cols() + ONE_HOT]);
+        head::fill(
+            &self.standardiser,
+            states,
+            &Vec::from_iter(self.outputs.tokens(residues)),
+            kingdom,
+            &mut input,
+        );
+        input
+    }
 }
 
 /// A [`Model`] made ready for one kingdom.
 pub struct Predictor {
-    network: Frozen,
-    outputs: Outputs,
-    kingdom: Kingdom,
-    window: usize,
+    pub(super) network: Frozen,
+    pub(super) outputs: Outputs,
+    pub(super) kingdom: Kingdom,
+    pub(super) window: usize,
+    pub(super) reader: Option<Reader>,
 }
 
 impl Predictor {
-    /// Packs the model's weights.
+    /// Packs the weights of a model that needs no language model.
     ///
     /// # Errors
-    /// If the model was trained on no protein of `kingdom`.
+    /// If it does need one, or was trained on no protein of `kingdom`.
     pub fn new(model: &Model, kingdom: Kingdom) -> Result<Self> {
+        Self::with_language(model, kingdom, None)
+    }
+
+    /// Packs the weights of any model. An accurate one needs the `language` that [`Model::language`] names.
+    ///
+    /// # Errors
+    /// If it is not given that, or was trained on no protein of `kingdom`.
+    pub fn with_language(model: &Model, kingdom: Kingdom, language: Option<&Language>) -> Result<Self> {
+        let screen = Self::screen(model, kingdom)?;
+        let Some((head, wanted)) = model.head.as_ref().zip(model.language()) else { return Ok(screen) };
+        let name = &wanted.location;
+        let language =
+            language.ok_or_else(|| Error::invalid(format!("this model needs the language model {name}")))?;
+        let given = &language.identity;
+        ensure!(
+            (&given.hash, &given.layers, given.width) == (&wanted.hash, &wanted.layers, wanted.width),
+            "this model was trained on {name} with hash {}, but {} has other weights or layers",
+            wanted.hash,
+            given.location
+        );
+        let layout = wanted.layout(model.window());
+        let network = Frozen::new(layout.network, head.weights.clone(), Precision::F32);
+        let reader = Reader {
+            network,
+            outputs: layout.outputs,
+            standardiser: head.standardiser.clone(),
+            language: language.clone(),
+        };
+        Ok(Self { reader: Some(reader), ..screen })
+    }
+
+    /// Only the network on residues.
+    pub(super) fn screen(model: &Model, kingdom: Kingdom) -> Result<Self> {
         ensure!(
             model.knows(kingdom),
             "this model was trained on no proteins of kingdom {kingdom}; use 'any'"
         );
         let (layout, weights) = model.member(kingdom);
         let network = Frozen::new(layout.network, weights.to_vec(), Precision::Fast);
-        Ok(Self { network, outputs: layout.outputs, kingdom, window: model.window() })
+        Ok(Self { network, outputs: layout.outputs, kingdom, window: model.window(), reader: None })
     }
 
-    /// The call for one protein; `None` if it has fewer than [`MIN_RESIDUES`], or is DNA or RNA.
-    pub fn call(&self, sequence: &Sequence) -> Option<Call> {
-        self.run(sequence, |activations, residues| self.decode(activations, residues).1)
+    /// Whether it runs a language model, and so gains from being given many proteins at once.
+    pub fn is_accurate(&self) -> bool {
+        self.reader.is_some()
     }
 
-    /// [`Predictor::call`] for each protein, in parallel.
-    pub fn predict<S: Borrow<Sequence> + Sync>(&self, sequences: &[S]) -> Vec<Option<Call>> {
-        sequences.par_iter().map(|sequence| self.call(sequence.borrow())).collect()
-    }
-
-    /// The logit of `class`, whatever the call; `None` if there is no call or the model lacks that class.
-    pub fn logit(&self, sequence: &Sequence, class: Class) -> Option<f32> {
-        let unit = self.outputs.classes.iter().position(|&c| c == class)?;
-        self.run(sequence, |activations, _| activations[self.outputs.class_logits][unit])
-    }
-
-    /// Prepares to explain calls under `rule`.
-    pub fn explainer(&self, rule: Rule) -> Explainer<'_> {
-        Explainer { predictor: self, network: self.network.explainer(rule) }
-    }
-
-    /// Runs the network on the residues in the window, and hands both to `read`.
-    fn run<T>(&self, sequence: &Sequence, read: impl FnOnce(&Activations<'_>, &[u8]) -> T) -> Option<T> {
-        if sequence.len() < MIN_RESIDUES || sequence.looks_like_nucleotides() {
-            return None;
+    /// The call for each protein; `None` if it has fewer than [`MIN_RESIDUES`], or is DNA or RNA.
+    ///
+    /// # Errors
+    /// If the language model's weights are damaged.
+    pub fn predict<S: Borrow<Sequence> + Sync>(&self, sequences: &[S]) -> Result<Vec<Option<Call>>> {
+        let mut calls = vec![None; sequences.len()];
+        for (calls, sequences) in calls.chunks_mut(CHUNK).zip(sequences.chunks(CHUNK)) {
+            let callable =
+                calls.iter_mut().zip(sequences.iter().map(S::borrow)).filter(|pair| is_callable(pair.1));
+            let (calls, termini): (Vec<_>, Vec<_>) =
+                callable.map(|(call, sequence)| (call, sequence.start(self.window))).unzip();
+            (calls, self.beliefs(&termini)?, termini)
+                .into_par_iter()
+                .for_each(|(call, beliefs, residues)| *call = Some(beliefs.call(residues)));
         }
-        let residues = &sequence.residues()[..sequence.len().min(self.window)];
-        let tokens: Vec<u8> = self.outputs.tokens(residues).collect();
-        let contexts = [self.outputs.context(self.kingdom)];
-        Some(read(&self.network.forward(Input::Symbols { tokens: &tokens, contexts: &contexts }), residues))
+        Ok(calls)
     }
 
-    /// The call, and the index of its class among the logits.
-    fn decode(&self, activations: &Activations<'_>, residues: &[u8]) -> (usize, Call) {
-        let classes = self.outputs.classes;
-        let possible = |class: Class| {
-            self.kingdom.allows(class) && (1..residues.len()).any(|site| class.can_cut(residues, site))
-        };
-        let logits = &activations[self.outputs.class_logits];
-        let caution = if self.kingdom == Kingdom::Any { UNKNOWN_KINGDOM_CAUTION } else { 0.0 };
-        let adjusted = |(&class, &logit): (&Class, &f32)| {
-            possible(class).then_some(if class.is_peptide() { logit - caution } else { logit })
-        };
-        let probabilities = softmax(classes.iter().zip(logits.iter()).map(adjusted));
-        let units = || 0..classes.len();
-        let peptide =
-            units().filter(|&i| classes[i].is_peptide()).map(|i| probabilities[i]).sum::<f32>() > 0.5;
-        let unit = likeliest(units().filter(|&i| classes[i].is_peptide() == peptide), &probabilities);
-        let class = classes[unit];
-
-        let site = self.outputs.residue_logits.filter(|_| peptide).map(|node| {
-            let logit = |site: usize| activations[node].row(site - 1)[class as usize];
-            let sites =
-                softmax((1..residues.len()).map(|site| class.can_cut(residues, site).then(|| logit(site))));
-            let best = likeliest(0..sites.len(), &sites);
-            Site { position: best + 1, probability: sites[best] }
-        });
-        (unit, Call { class, probability: probabilities[unit], site })
+    /// The fast network's logit of `class`, whatever the call; `None` if there is no call or no such class.
+    pub fn logit(&self, sequence: &Sequence, class: Class) -> Option<f32> {
+        let unit = self.outputs.unit(class).filter(|_| is_callable(sequence))?;
+        Some(
+            self.run(sequence.start(self.window), |activations| activations[self.outputs.class_logits][unit]),
+        )
     }
-}
 
-/// Probabilities from logits, with zero for each `None`.
-fn softmax(logits: impl Iterator<Item = Option<f32>>) -> Vec<f32> {
-    let mut values: Vec<f32> = logits.map(|logit| logit.unwrap_or(f32::NEG_INFINITY)).collect();
-    Isa::active().softmax(&mut values);
-    values
-}
+    /// Runs the fast network, and hands its activations to `read`.
+    pub(super) fn run<T>(&self, residues: &[u8], read: impl FnOnce(&Activations<'_>) -> T) -> T {
+        let (tokens, contexts) =
+            (Vec::from_iter(self.outputs.tokens(residues)), [self.outputs.context(self.kingdom)]);
+        read(&self.network.forward(Input::Symbols { tokens: &tokens, contexts: &contexts }))
+    }
 
-fn likeliest(candidates: impl Iterator<Item = usize>, probabilities: &[f32]) -> usize {
-    candidates.max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b])).unwrap_or(0)
-}
+    fn screened(&self, residues: &[u8]) -> Beliefs {
+        self.run(residues, |activations| Beliefs::new(&self.outputs, activations, self.kingdom, residues))
+    }
 
-/// A [`Predictor`] that also says which residues drove each call.
-pub struct Explainer<'a> {
-    predictor: &'a Predictor,
-    network: nn::Explainer<'a>,
-}
+    /// The probability that the fast network gives a peptide.
+    pub(super) fn suspicion(&self, residues: &[u8]) -> f32 {
+        self.screened(residues).peptide()
+    }
 
-impl Explainer<'_> {
-    /// The call, and its class's logit shared among the residues in the model's window.
-    pub fn explain(&self, sequence: &Sequence) -> Option<(Call, Explanation)> {
-        self.predictor.run(sequence, |activations, residues| {
-            let (unit, call) = self.predictor.decode(activations, residues);
-            let mut explanation =
-                self.network.explain(activations, self.predictor.outputs.class_logits, unit);
-            explanation.relevance.truncate(residues.len());
-            (call, explanation)
-        })
+    /// The reader, if there is one and it is to look at a protein that the screen has these beliefs about.
+    pub(super) fn reader_for(&self, screened: &Beliefs) -> Option<&Reader> {
+        self.reader.as_ref().filter(|_| screened.peptide() > SUSPECT)
+    }
+
+    /// The calibrated beliefs, given the screen's and perhaps the head's.
+    pub(super) fn combine(mut screened: Beliefs, read: Option<Beliefs>) -> Beliefs {
+        screened.scale(if read.is_some() { TOGETHER[0] } else { ALONE });
+        if let Some(mut read) = read {
+            read.scale(TOGETHER[1]);
+            screened.add(&read);
+        }
+        screened
+    }
+
+    pub(super) fn beliefs(&self, termini: &[&[u8]]) -> Result<Vec<Beliefs>> {
+        let screened: Vec<Beliefs> = termini.par_iter().map(|residues| self.screened(residues)).collect();
+        let mut read = Vec::from_iter(termini.iter().map(|_| None));
+        if let Some(reader) = &self.reader {
+            let suspects = read
+                .iter_mut()
+                .zip(termini)
+                .zip(&screened)
+                .filter(|(_, screened)| self.reader_for(screened).is_some());
+            let (slots, suspects): (Vec<_>, Vec<&[u8]>) =
+                suspects.map(|((slot, &residues), _)| (slot, residues)).unzip();
+            (slots, reader.language.read(&suspects, &Silent)?, suspects).into_par_iter().for_each(
+                |(slot, states, residues)| {
+                    let input =
+                        reader.input(states.to_tensor(reader.standardiser.0.cols()), residues, self.kingdom);
+                    *slot = Some(Beliefs::new(
+                        &reader.outputs,
+                        &reader.network.forward(Input::Features(&input)),
+                        self.kingdom,
+                        residues,
+                    ));
+                },
+            );
+        }
+        Ok(screened.into_iter().zip(read).map(|(screened, read)| Self::combine(screened, read)).collect())
     }
 }
 
@@ -162,18 +208,22 @@ impl Model {
     /// the model was not trained on counts as [`Kingdom::Any`].
     ///
     /// # Errors
-    /// If the model was trained on no protein of `kingdom`.
+    /// As for [`Predictor::with_language`].
     pub fn predict_labelled(
         &self,
         records: &[&Labelled],
         kingdom: Option<Kingdom>,
+        language: Option<&Language>,
     ) -> Result<Vec<Option<Call>>> {
-        let given = |own: Kingdom| kingdom.unwrap_or(if self.knows(own) { own } else { Kingdom::Any });
-        let predictors = Kingdom::ALL.iter().map(|&own| Predictor::new(self, given(own)));
-        let predictors = predictors.collect::<Result<Vec<_>>>()?;
-        Ok(records
-            .par_iter()
-            .map(|record| predictors[record.kingdom as usize].call(record.sequence()))
-            .collect())
+        let mut calls = vec![None; records.len()];
+        for &own in Kingdom::ALL {
+            let given = kingdom.unwrap_or(if self.knows(own) { own } else { Kingdom::Any });
+            let members = calls.iter_mut().zip(records).filter(|(_, record)| record.kingdom == own);
+            let (slots, sequences): (Vec<_>, Vec<_>) =
+                members.map(|(slot, record)| (slot, record.sequence())).unzip();
+            let found = Predictor::with_language(self, given, language)?.predict(&sequences)?;
+            slots.into_iter().zip(found).for_each(|(slot, call)| *slot = call);
+        }
+        Ok(calls)
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::architecture::Architecture;
+use super::call::Call;
 use super::labels::{Class, Kingdom, Labelled};
-use super::predict::Call;
-use crate::metrics::{Confusions, share};
+use crate::metrics::{Confusions, Reliability, share};
 
 /// The accuracy for one type of peptide.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +58,10 @@ pub struct Scores {
     pub false_peptides: BTreeMap<Kingdom, f64>,
     /// The same share among membrane N-termini.
     pub false_peptides_in_membrane: Option<f64>,
+    /// How often a peptide that was called is of that type.
+    pub types: Reliability,
+    /// How often its site is exact, where it is.
+    pub sites: Reliability,
 }
 
 /// A type of peptide and its site, or `None` for no peptide.
@@ -117,7 +121,18 @@ impl Scores {
                 calls.map(|(_, call)| call.is_some_and(|call| call.class.is_peptide())).collect();
             (!wrong.is_empty()).then(|| share(wrong.iter().filter(|&&wrong| wrong).count(), wrong.len()))
         };
+        let (mut types, mut sites) = (Reliability::default(), Reliability::default());
+        for &(record, call) in models.iter().flatten() {
+            let Some(call) = call.filter(|call| call.class.is_peptide()) else { continue };
+            let truth = truth(record).filter(|truth| truth.0 == call.class);
+            types.add(call.probability, truth.is_some());
+            if let Some((site, truth)) = call.site.zip(truth) {
+                sites.add(site.probability, Some(site.position) == truth.1);
+            }
+        }
         Self {
+            types,
+            sites,
             groups,
             mean: (main.len() == 7).then(|| Figures::mean(&main)),
             false_peptides: (Kingdom::ALL.iter())

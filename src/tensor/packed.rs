@@ -1,5 +1,7 @@
 //! Constant weights, packed at either precision.
 
+use std::ops::RangeBounds;
+
 use protlens_kernels::{Conv, Epilogue, Isa, Packed, PackedI16};
 
 use super::{MatMut, MatRef, Tensor};
@@ -62,6 +64,14 @@ impl PackedWeights {
             Precision::Fast if weights.t().has_contiguous_rows() => in_runs(weights),
             Precision::Fast => in_runs(Tensor::from_matrix(weights.t()).matrix().t()),
         }
+    }
+
+    /// The transpose of these `columns` of weights in `f32`, which carries values from outputs back to inputs.
+    pub(crate) fn transposed(&self, columns: impl RangeBounds<usize>) -> Self {
+        let Self::F32(packed) = self else { panic!("rounded weights are not run in reverse") };
+        let mut weights = Tensor::scratch(packed.shape());
+        packed.unpack(weights.matrix_mut());
+        Self::new(weights.matrix().block(.., columns).t(), Precision::F32)
     }
 
     /// `out = epilogue(x·W)`, on all threads.

@@ -3,7 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod compare;
+mod deepsig;
 mod embed;
+mod explain;
 mod fuse_and_mi;
 mod heads;
 mod input;

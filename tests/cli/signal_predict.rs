@@ -115,3 +115,63 @@ fn output_is_the_same_for_any_thread_count() {
     };
     assert!(run(1) == run(5));
 }
+
+#[test]
+fn the_regions_cover_each_peptide_in_both_formats() {
+    let folder = Folder::new();
+    let json: Vec<serde_json::Value> =
+        serde_json::from_str(&folder.run("signal predict example.faa --format json")).unwrap();
+    let gff3 = folder.run("signal predict example.faa --format gff3");
+    for object in json {
+        let mut end = 0;
+        for (key, kind) in [
+            ("n_region", "n_terminal_region"),
+            ("h_region", "central_hydrophobic_region_of_signal_peptide"),
+            ("c_region", "c_terminal_region"),
+        ] {
+            if let Some([first, last]) = parse::<Option<[u64; 2]>>(&object[key]) {
+                assert!(gff3.contains(&format!(
+                    "{}\tprotlens\t{kind}\t{first}\t{last}\t",
+                    object["id"].as_str().unwrap()
+                )));
+                assert_eq!(first, std::mem::replace(&mut end, last) + 1);
+            }
+        }
+        assert_eq!(end, object["cleavage_site"].as_u64().unwrap_or(0));
+    }
+}
+
+#[test]
+fn many_genomes_are_told_apart_and_a_gene_at_an_edge_gets_no_call() {
+    let (folder, ompa) = (Folder::new(), "MKKTAIAIAVALAGFATVAQAAPKDNTWYTGAKLGWSQYHD*");
+    let gene = |id, start| {
+        format!(">{id} # 1 # 126 # 1 # ID=1_1;partial=10;start_type={start};gc_cont=0.5\n{ompa}\n")
+    };
+    folder.write("genes.faa", gene("a", "Edge") + &gene("b", "ATG"));
+    folder.write("none.faa", "");
+    let table = folder.run("signal predict genes.faa none.faa example.faa --summary s.tsv --relevance r.tsv");
+    let table = Vec::from_iter(rows(&table).iter().map(|row| [row["prediction"], row["note"], row["file"]]));
+    assert_eq!(
+        table[..3],
+        [
+            ["", "no true N-terminus (start_type=Edge)", "genes.faa"],
+            ["SP", "", "genes.faa"],
+            ["SP", "", "example.faa"]
+        ]
+    );
+    assert_eq!(rows(&folder.read("r.tsv"))[0]["file"], "genes.faa");
+    let summary = folder.read("s.tsv");
+    let counts = Vec::from_iter(
+        rows(&summary)
+            .iter()
+            .map(|row| ["file", "proteins", "signal_peptides", "LIPO", "no_call"].map(|column| row[column])),
+    );
+    assert_eq!(
+        counts,
+        [
+            ["genes.faa", "2", "1", "0", "1"],
+            ["none.faa", "0", "0", "0", "0"],
+            ["example.faa", "12", "10", "2", "0"]
+        ]
+    );
+}

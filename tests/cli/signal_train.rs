@@ -3,6 +3,9 @@
 use protlens::random::seeded;
 use rand::RngExt;
 
+use crate::common::fixture;
+use crate::embed::with_model;
+use crate::explain::conserved;
 use crate::{Folder, rows};
 
 /// Records of 40 residues. A peptide is a run of leucines that ends in `AQA`.
@@ -102,7 +105,6 @@ fn bad_labels_and_bad_models_are_named() {
         (">a|EUKARYA|SP|0 with words\nMKT\nSSOOO\n", "3 residues and 5 labels"),
         (">a|EUKARYA|NO_SP|0\nMKT\nOSS\n", "disagrees"),
         (">a|EUKARYA|TAT|0\nMKT\nTTO\n", "eukaryotes"),
-        (">a|NEGATIVE|LIPO|0\nMKT\nLLO\n", "cysteine"),
     ];
     for (record, cause) in cases {
         folder.write("bad.fasta", labelled(1) + record);
@@ -119,4 +121,46 @@ fn bad_labels_and_bad_models_are_named() {
     model[version] = b'9';
     folder.write("model", &model);
     folder.fails("signal predict example.faa --model model", &["format 9 is newer"]);
+}
+
+#[test]
+fn an_accurate_model_predicts_and_explains_with_its_own_language_model_only() {
+    let folder = with_model();
+    folder.write("labelled.fasta", labelled(256));
+    folder.run("signal train labelled.fasta -o accurate --arch accurate -e model@1,2 --epochs 12");
+    let scores = folder.run("signal eval labelled.fasta --model accurate");
+    assert!(rows(&scores)[0]["site_recall"].parse::<f64>().unwrap() > 0.95, "{scores}");
+
+    folder.write("new.faa", ">a\nMKRDELLLLLLLLLLAQADEKRNSTGPDEKRNSTGPDEKR\n>b\nMKRDELLLLLLLLLLAQADXK\n>c\nMKRDEDEKRNSTGPDEKRNSTGPDEKR\n");
+    let calls = folder.run("signal predict new.faa --model accurate -t 1");
+    assert_eq!(Vec::from_iter(rows(&calls).iter().map(|row| row["cleavage_site"])), ["18", "18", ""]);
+    assert_eq!(
+        folder.run("signal predict new.faa --model accurate --accurate -t 3 --relevance r.tsv"),
+        calls
+    );
+    assert_eq!(conserved(&folder.read("r.tsv"), "relevance", &["bias", "lost"]), 3);
+
+    let other = fixture("embedders/tape");
+    folder.fails(
+        &format!("signal predict new.faa --model accurate -e {}", other.display()),
+        &["other weights"],
+    );
+    folder.fails("signal predict new.faa -e model", &["add --accurate"]);
+}
+
+#[test]
+fn distilling_gives_a_fast_model_that_follows_the_unlabelled_proteins() {
+    let folder = with_model();
+    folder.write("labelled.fasta", labelled(60));
+    for (name, pool) in [("a", "example.faa -t 1"), ("b", "example.faa -t 3"), ("c", "one.faa")] {
+        folder.write("one.faa", ">a\nMKRDELLLLLLLLLLAQADEKRNSTGPDEKRNSTGPDEKR\n");
+        folder.run(&format!("signal train labelled.fasta -o {name} -e model --epochs 2 --unlabelled {pool}"));
+    }
+    assert!(folder.bytes("a") == folder.bytes("b") && folder.bytes("a") != folder.bytes("c"));
+    folder.fails("signal predict example.faa --model a --accurate", &["--arch accurate"]);
+    assert_eq!(
+        rows(&folder.run("signal crossval labelled.fasta -e model --epochs 1 --unlabelled example.faa"))
+            .len(),
+        60
+    );
 }

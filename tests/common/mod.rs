@@ -62,3 +62,11 @@ pub(crate) fn embed(embedder: &protlens::embed::Embedder, sequence: &str) -> pro
     let mut embeddings = embedder.embed(&[sequence.parse().unwrap()], &protlens::Silent).unwrap();
     protlens::tensor::Tensor::side_by_side(embeddings.remove(0))
 }
+
+/// The `noise` of the scripts in `fixtures`.
+pub(crate) fn noise(rows: usize, cols: usize, seed: usize) -> protlens::tensor::Tensor<f64> {
+    let mix = |x: u32| (x ^ (x >> 15)).wrapping_mul(0x2C1B_3C6D);
+    protlens::tensor::Tensor::from_fn([rows, cols], |i| {
+        f64::from(mix(mix((i + seed * 1_000_003) as u32)) >> 16) / 65536.0 - 0.5
+    })
+}

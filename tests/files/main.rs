@@ -4,6 +4,7 @@
 mod common;
 mod embedders;
 mod embedding_files;
+mod relevance;
 mod store;
 
 use protlens::Silent;

@@ -1,7 +1,8 @@
 //! Linear heads and their measures against scikit-learn and SciPy, and calibration on drawn logits.
 
 use protlens::Silent;
-use protlens::heads::{Calibration, LinearProblem, Standardiser, Targets, probabilities};
+use protlens::heads::{Calibration, LinearProblem, Targets, probabilities};
+use protlens::linalg::Standardiser;
 use protlens::linalg::multiply;
 use protlens::metrics::{Confusions, rmse, spearman, wilson_interval};
 use protlens::random::seeded;

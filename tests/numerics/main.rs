@@ -10,17 +10,10 @@ mod linalg;
 mod neural;
 mod pipeline;
 
+use common::noise;
 use protlens::Silent;
 use protlens::linalg::{InMemory, Rows, multiply};
 use protlens::tensor::Tensor;
-
-/// The script's `noise`.
-fn noise(rows: usize, cols: usize, seed: usize) -> Tensor<f64> {
-    let mix = |x: u32| (x ^ (x >> 15)).wrapping_mul(0x2C1B_3C6D);
-    Tensor::from_fn([rows, cols], |i| {
-        f64::from(mix(mix((i + seed * 1_000_003) as u32)) >> 16) / 65536.0 - 0.5
-    })
-}
 
 /// The script's three sources.
 fn sources() -> [Tensor; 3] {

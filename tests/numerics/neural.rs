@@ -1,4 +1,4 @@
-//! The neural heads against PyTorch (`fixtures/make_heads.py`), and their training.
+//! The neural heads against PyTorch (`fixtures/make_heads.py` and `make_relevance.py`), and their training.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,6 +8,7 @@ use protlens::autodiff::Tape;
 use protlens::heads::{Design, Head, Inputs, Neural, Residues, Shape, Targets};
 use protlens::nn::{Frozen, Input};
 use protlens::random::seeded;
+use protlens::relevance::Rule;
 use protlens::tensor::{NamedTensors, Precision, Tensor};
 use protlens::{Checkpoints, Error, Progress, Result, Silent};
 
@@ -21,7 +22,7 @@ fn drawn(seed: usize, shape: &[usize]) -> Tensor {
 }
 
 #[test]
-fn logits_and_gradients_match_pytorch() {
+fn logits_gradients_and_relevance_match_pytorch() {
     for (head, paper) in HEADS.map(|head| (head, false)).into_iter().chain([(Head::Cdme, true)]) {
         let expected = &fixture_json("heads.json")[format!("{head} {paper}")];
         let inputs = if head.reads_residues() { vec![5, 8, 3] } else { vec![37] };
@@ -53,11 +54,31 @@ fn logits_and_gradients_match_pytorch() {
         let vars = Vec::from_iter(weights.iter().map(|w| tape.parameter(w)));
         let logits = network.record(&mut tape, &vars, input, &mut seeded(0))(scores);
         assert_close(&tape[logits], &parse::<Vec<f32>>(&expected["logits"]), 1e-4);
+        let frozen = Frozen::new(network, weights.clone(), Precision::F32);
+        assert_close(&frozen.forward(input)[scores], &tape[logits], 1e-5);
+
+        let first = |x: &Tensor, count: usize| {
+            Tensor::from_slice([&[count], &x.shape()[1..]].concat(), &x[..x.len() / x.shape()[0] * count])
+        };
+        let (row, residues) =
+            (first(&rows, 1), Vec::from_iter(sources.iter().map(|x| Arc::new(first(x, 4)))));
+        let one = if head.reads_residues() {
+            Input::Residues { sources: &residues, lengths: &[4] }
+        } else {
+            Input::Features(&row)
+        };
+        let found = frozen.explainer(Rule::PLAIN).explain(&frozen.forward(one), scores, 0);
         assert_close(
-            &Frozen::new(network, weights.clone(), Precision::F32).forward(input)[scores],
-            &tape[logits],
-            1e-5,
+            &found.relevance,
+            &parse::<Vec<f32>>(&fixture_json("relevance.json")[format!("{head} {paper}")]),
+            1e-4,
         );
+        assert_close(
+            &[found.relevance.iter().sum::<f32>() + (found.leak.bias + found.leak.lost) as f32],
+            &[found.score],
+            1e-4,
+        );
+
         let loss = tape.cross_entropy(logits, &[2, 0, 3].map(Some));
         let slope = |gradient: Tensor| {
             gradient.iter().zip(&*drawn(7, gradient.shape())).map(|(&a, &b)| f64::from(a * b)).sum::<f64>()

@@ -3,8 +3,9 @@
 use protlens::Silent;
 use protlens::heads::{Design, Head};
 use protlens::linalg::Source;
-use protlens::pipeline::{Data, Example, Features, Figures, Holdout, Model, Recipe, relatives};
+use protlens::pipeline::{Data, Example, Features, Figures, Holdout, Model, Recipe};
 use protlens::protein::Protein;
+use protlens::protein::relatives;
 use protlens::random::{Random, seeded};
 use protlens::tensor::Tensor;
 use rand::RngExt;

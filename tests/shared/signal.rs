@@ -1,7 +1,8 @@
+use protlens::Silent;
 use protlens::protein::{AMINO_ACIDS, Sequence};
 use protlens::random::seeded;
 use protlens::relevance::Rule;
-use protlens::signal::{Class, Kingdom, Model, Predictor};
+use protlens::signal::{Class, Kingdom, Language, Model, Predictor};
 use rand::RngExt;
 
 use crate::common::proteins;
@@ -11,11 +12,14 @@ use crate::data;
 #[ignore = "needs ../shared/data"]
 fn well_known_e_coli_proteins() {
     let proteins = proteins(data("proteomes/ecoli.faa"));
-    for kingdom in [Kingdom::Any, Kingdom::GramNegative] {
-        let predictor = Predictor::new(&Model::built_in(), kingdom).unwrap();
+    let (fast, accurate) = (Model::built_in(), Model::built_in_accurate());
+    let language = Language::for_model(&accurate, None, false, &Silent).unwrap();
+    for (model, kingdom) in [(&fast, Kingdom::Any), (&fast, Kingdom::GramNegative), (&accurate, Kingdom::Any)]
+    {
+        let predictor = Predictor::with_language(model, kingdom, language.as_ref()).unwrap();
         let call = |id: &str| {
-            let call =
-                predictor.call(&proteins.iter().find(|protein| protein.id == id).unwrap().sequence).unwrap();
+            let protein = proteins.iter().find(|protein| protein.id == id).unwrap();
+            let call = predictor.predict(&[&protein.sequence]).unwrap()[0].unwrap();
             (call.class, call.site.map(|site| site.position))
         };
         assert_eq!(call("NP_415477.1"), (Class::Sp, Some(21)), "OmpA");
@@ -42,7 +46,7 @@ fn the_most_relevant_residues_matter_most() {
     for proteome in ["ecoli", "hvolcanii"] {
         let (mut explained, mut mean, mut lost, mut worst) = (Vec::new(), vec![0.0; window], 0.0, 0.0_f64);
         for protein in proteins(data(&format!("proteomes/{proteome}.faa"))) {
-            let Some((call, found)) = explainer.explain(&protein.sequence) else { continue };
+            let Some((call, found)) = explainer.explain(&protein.sequence).unwrap() else { continue };
             assert!(found.relevance.iter().all(|&share| share >= 0.0));
             let total = found.relevance.iter().map(|&share| f64::from(share)).sum::<f64>() + found.leak.lost;
             worst = worst.max((total - f64::from(found.score)).abs() / f64::from(found.score).max(1e-9));

@@ -21,6 +21,20 @@ pub struct Packed<E: Pod> {
 }
 
 impl<E: Pod> Packed<E> {
+    /// The rows and the columns of the matrix.
+    pub fn shape(&self) -> [usize; 2] {
+        [self.depth, self.cols]
+    }
+
+    /// Writes the matrix back out.
+    pub fn unpack(&self, mut out: MatMut<'_, E>) {
+        for start in (0..self.cols).step_by(self.width) {
+            let (panel, end) =
+                (super::Rhs::from(self).panel(start, self.width), self.cols.min(start + self.width));
+            out.block(.., start..end).copy_from(panel.block(.., ..end - start));
+        }
+    }
+
     #[inline(always)]
     pub(super) fn new(matrix: MatRef<'_, E>, width: usize) -> Self {
         let (depth, cols) = (matrix.rows(), matrix.cols());

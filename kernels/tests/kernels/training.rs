@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use protlens_kernels::{Epilogue, Isa, MatMut, MatRef, Memory, Update};
+use protlens_kernels::{BAND, Epilogue, Isa, MatMut, MatRef, Memory, Pattern, Update};
 
 use crate::gemm::{naive, view};
 use crate::{assert_close, cases, random};
@@ -86,6 +86,32 @@ fn a_fused_update_is_the_update_of_the_product() {
             }
             let expected = Vec::from_iter(plain.0.iter().chain(&plain.1).map(|&value| f64::from(value)));
             assert_close(isa, &[fused.0, fused.1].concat(), &expected, 5e-4);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(30))]
+
+    #[test]
+    fn sparse_products(rows in 1..20_usize, width in 1..=BAND, columns in 1..9_u32, every in 1..4_u32) {
+        let entries = Vec::from_iter((0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))).filter(|&(i, j)| (i as u32 + j).is_multiple_of(every)));
+        let ends = (0..rows).map(|row| entries.partition_point(|entry| entry.0 <= row)).collect();
+        let pattern = Pattern { ends, columns: entries.iter().map(|entry| entry.1).collect() };
+        let [x, band, values] = [(rows * width, 1), (columns as usize * BAND, 2), (entries.len(), 3)].map(|(len, seed)| random::<f32>(len, seed));
+        let [mut sums, mut product] = [&values, &band].map(|start| Vec::from_iter(start.iter().map(|&x| f64::from(x))));
+        for (entry, &(i, j)) in entries.iter().enumerate() {
+            for (&x, at) in x[i * width..][..width].iter().zip(j as usize * BAND..) {
+                sums[entry] += f64::from(x * band[at]);
+                product[at] += f64::from(x * values[entry]);
+            }
+        }
+        for isa in Isa::available() {
+            let (x, mut found_sums, mut found_product) = (MatRef::new(&x, rows, width), values.clone(), band.clone());
+            isa.add_sampled_products(&pattern, x, &band, &mut found_sums);
+            isa.add_sparse_product(&pattern, &values, x, &mut found_product);
+            assert_close(isa, &found_sums, &sums, 1e-5);
+            assert_close(isa, &found_product, &product, 1e-5);
         }
     }
 }

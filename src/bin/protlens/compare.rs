@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use protlens::Result;
 use protlens::fuse::Method;
 use protlens::heads::Head;
 use protlens::io::Output;
 use protlens::io::table::{TableWriter, rounded};
 use protlens::linalg::Source;
 use protlens::pipeline::{Cell, Comparison, Grid, Outcome, Part, Score, Subsets, Task};
+use protlens::{Result, report};
 
 use crate::console::Console;
 use crate::labelled::with_embeddings;
@@ -48,13 +48,16 @@ pub(crate) struct Compare {
     /// Where to write the ranking
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
+    /// Also write a page with pictures
+    #[arg(long, value_name = "R.html")]
+    report: Option<PathBuf>,
 }
 
 impl Compare {
     pub(crate) fn run(self, seed: u64, console: &Console) -> Result<()> {
         let Self { mut training, subsets, fuse: fusions, head: heads, .. } = self;
-        let (files, output) =
-            (training.open(&self.test, &self.output, console)?, Output::create(&self.output)?);
+        let files = training.open(&self.test, self.report.iter().chain([&self.output]), console)?;
+        let (output, [page]) = Output::create_all(&self.output, [&self.report])?;
         let (examples, task) = training.examples(console)?;
         let (marked, examples): (Vec<_>, _) =
             examples.into_iter().partition(|example| example.part == Part::Test);
@@ -101,7 +104,15 @@ impl Compare {
 
         let comparison = training
             .resumable(console, |progress| Comparison::run(&data, &Vec::from_iter(&sets), &grid, progress))?;
-        write(TableWriter::from(output), &comparison, &sources, &names)?;
+        let page = page
+            .map(|page| page.with_text(&report::comparison(&comparison, &sources, &names)))
+            .transpose()?;
+        Output::finish_all(page.into_iter().chain([write(
+            TableWriter::from(output),
+            &comparison,
+            &sources,
+            &names,
+        )?]))?;
         if let Some(components) = comparison.components {
             console.warn(format_args!("with so few proteins, corrected_bits is that of each source's first {components} principal components"));
         }
@@ -123,7 +134,7 @@ fn write(
     comparison: &Comparison,
     sources: &[Source],
     tests: &[String],
-) -> Result<()> {
+) -> Result<Output> {
     let measures: &[&str] =
         if comparison.task == Task::Numbers { &["rmse", "spearman", "p"] } else { &["accuracy", "p"] };
     let sets = ["valid"].into_iter().chain(tests.iter().map(String::as_str));
@@ -164,7 +175,7 @@ fn write(
             note,
         ))?;
     }
-    table.finish()?.finish()
+    table.finish()
 }
 
 fn summary(comparison: &Comparison, sources: &[Source]) -> String {

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use protlens::Result;
 use protlens::io::Output;
 use protlens::io::table::{TableWriter, rounded};
 use protlens::metrics::share;
 use protlens::pipeline::{Evaluation, Figures, Part};
+use protlens::tensor::Precision;
+use protlens::{Result, report};
 
 use crate::console::Console;
 use crate::labelled::{LabelArgs, ModelArgs, with_embeddings};
@@ -36,19 +37,25 @@ pub(crate) struct Eval {
     /// Also write how often each class was taken for each
     #[arg(long, value_name = "M.tsv")]
     confusions: Option<PathBuf>,
+    /// Also write a page with pictures
+    #[arg(long, value_name = "R.html")]
+    report: Option<PathBuf>,
 }
 
 impl Eval {
     pub(crate) fn run(mut self, console: &Console) -> Result<()> {
-        let (inputs, others) =
-            (self.data.iter().chain(&self.labels.sequences), [&self.per_class, &self.confusions]);
+        let (inputs, others) = (
+            self.data.iter().chain(&self.labels.sequences),
+            [&self.per_class, &self.confusions, &self.report],
+        );
         let (model, mut featuriser) = self.model.open(
             inputs,
             others.into_iter().flatten().chain([&self.output]),
+            Precision::Fast,
             self.labels.cache()?,
             console,
         )?;
-        let (output, [per_class, confusions]) = Output::create_all(&self.output, others)?;
+        let (output, [per_class, confusions, page]) = Output::create_all(&self.output, others)?;
         self.labels.label.get_or_insert_with(|| model.label_name().into());
 
         let mut sets = Vec::new();
@@ -80,7 +87,8 @@ impl Eval {
         type Writer = fn(&mut Table, &[(String, Evaluation)]) -> Result<()>;
         let writers: [(_, Writer); 3] =
             [(Some(output), write_figures), (per_class, write_classes), (confusions, write_confusions)];
-        let mut written = Vec::new();
+        let mut written =
+            Vec::from_iter(page.map(|page| page.with_text(&report::evaluation(&sets))).transpose()?);
         for (mut table, write) in
             writers.into_iter().filter_map(|(output, write)| Some((Table::from(output?), write)))
         {

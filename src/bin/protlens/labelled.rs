@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use protlens::Result;
 use protlens::io::dataset::{Columns, Featuriser, Labels};
 use protlens::io::embeddings::Joined;
+use protlens::io::fasta;
 use protlens::io::store::Cache;
 use protlens::pipeline::{Data, Example, Model};
+use protlens::protein::Protein;
+use protlens::tensor::Precision;
+use protlens::{Error, Result};
 
 use crate::console::Console;
 use crate::sources;
@@ -91,12 +94,27 @@ impl ModelArgs {
         &'a self,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
         outputs: impl IntoIterator<Item = &'a PathBuf>,
+        precision: Precision,
         cache: Option<Cache>,
         console: &Console,
     ) -> Result<(Model, Featuriser)> {
         let files = self.external.open(inputs.into_iter().chain([&self.model]), outputs, console)?;
         let model = Model::load(&self.model)?;
-        let featuriser = Featuriser::for_model(&model, &self.embedder, files, cache, console)?;
+        let featuriser = Featuriser::for_model(&model, &self.embedder, precision, files, cache, console)?;
         Ok((model, featuriser))
     }
+}
+
+/// The proteins of the FASTA files `inputs` or, without any, those in the files of `-x`.
+pub(crate) fn proteins(
+    inputs: &[PathBuf],
+    featuriser: &Featuriser,
+) -> Result<impl Iterator<Item = Result<Protein>> + use<>> {
+    let in_files = || {
+        featuriser
+            .proteins_in_files()
+            .ok_or_else(|| Error::invalid("this model embeds sequences, so it needs FASTA"))
+    };
+    Ok(fasta::Reader::open(inputs)?
+        .chain(inputs.is_empty().then(in_files).transpose()?.into_iter().flatten().map(Ok)))
 }

@@ -6,6 +6,7 @@ mod compare;
 mod console;
 mod embed;
 mod eval;
+mod explain;
 mod fuse;
 mod info;
 mod labelled;
@@ -16,8 +17,10 @@ mod sources;
 mod train;
 mod training;
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::num::NonZeroU16;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -48,6 +51,7 @@ enum Command {
     /// Find signal peptides, and train and score the models that do
     #[command(subcommand)]
     Signal(signal::Command),
+    Deepsig(signal::deepsig::DeepSig),
     Embed(embed::Embed),
     /// Fuse several embeddings of the same proteins into one
     #[command(subcommand)]
@@ -57,6 +61,7 @@ enum Command {
     Predict(predict::Predict),
     Eval(eval::Eval),
     Compare(compare::Compare),
+    Explain(explain::Explain),
     Info(info::Info),
 }
 
@@ -68,19 +73,30 @@ fn run(cli: Cli) -> Result<()> {
     let console = Console::new(cli.quiet);
     match cli.command {
         Command::Signal(command) => command.run(cli.seed, &console),
+        Command::Deepsig(command) => command.run(&console),
         Command::Fuse(command) => command.run(cli.seed, &console),
         Command::Train(command) => command.run(cli.seed, &console),
         Command::Predict(command) => command.run(&console),
         Command::Eval(command) => command.run(&console),
         Command::Compare(command) => command.run(cli.seed, &console),
+        Command::Explain(command) => command.run(&console),
         Command::Info(command) => command.run(),
         Command::Mi(command) => command.run(&console),
         Command::Embed(command) => command.run(&console),
     }
 }
 
+/// The arguments. Under the name `deepsig`, they are those of that subcommand.
+fn arguments() -> Vec<OsString> {
+    let mut arguments = Vec::from_iter(std::env::args_os());
+    if arguments.first().is_some_and(|name| Path::new(name).file_stem() == Some("deepsig".as_ref())) {
+        arguments.splice(..1, ["protlens".into(), "deepsig".into()]);
+    }
+    arguments
+}
+
 fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    match run(Cli::parse_from(arguments())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if matches!(error.root(), Error::Io(cause) if cause.kind() == ErrorKind::BrokenPipe) => {
             ExitCode::SUCCESS

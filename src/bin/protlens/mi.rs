@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use protlens::Result;
 use protlens::dependence::{self, Correlations, Dependence, Shape};
 use protlens::io::Output;
 use protlens::io::table::{TableWriter, rounded};
 use protlens::linalg::{Rows, Source};
+use protlens::{Result, report};
 
 use crate::console::Console;
 use crate::sources::{SourceArgs, ZERO_ROWS};
@@ -39,14 +39,17 @@ pub(crate) struct Mi {
     /// Also write how normal each feature looks, alone and in a pair
     #[arg(long, value_name = "N.tsv")]
     normality: Option<PathBuf>,
+    /// Also write a page with pictures
+    #[arg(long, value_name = "R.html")]
+    report: Option<PathBuf>,
 }
 
 impl Mi {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
-        let extras = [&self.angles, &self.correlations, &self.normality];
+        let extras = [&self.angles, &self.correlations, &self.normality, &self.report];
         let mut joined =
             self.sources.open(None, extras.into_iter().flatten().chain([&self.output]), console)?;
-        let (pairs, others) = Output::create_all(&self.output, extras)?;
+        let (pairs, [others @ .., page]) = Output::create_all(&self.output, extras)?;
         let mut pairs = Table::from(pairs);
         let [mut angles, mut correlations, mut normality] = others.map(|output| output.map(Table::from));
         let rows = Rows::new(&mut joined, console);
@@ -69,7 +72,8 @@ impl Mi {
         }
         write_pairs(&mut pairs, &found, &sources, console)?;
         let tables = [angles, correlations, normality, Some(pairs)].into_iter().flatten();
-        Output::finish_all(tables.map(TableWriter::finish).collect::<Result<Vec<_>>>()?)?;
+        let page = page.map(|page| page.with_text(&report::information(&found, &sources)));
+        Output::finish_all(tables.map(TableWriter::finish).chain(page).collect::<Result<Vec<_>>>()?)?;
         console.done(summary);
         Ok(())
     }

@@ -9,10 +9,11 @@ use protlens::io::table::{TableWriter, rounded};
 use protlens::io::{Output, fasta};
 use protlens::pipeline::{Answer, Prediction};
 use protlens::protein::Protein;
-use protlens::{Error, Progress, Result, Silent};
+use protlens::tensor::Precision;
+use protlens::{Progress, Result, Silent};
 
 use crate::console::Console;
-use crate::labelled::ModelArgs;
+use crate::labelled::{ModelArgs, proteins};
 
 /// Proteins that are embedded and predicted at once.
 const CHUNK: usize = 1024;
@@ -38,15 +39,11 @@ pub(crate) struct Predict {
 
 impl Predict {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
-        let reader = fasta::Reader::open(&self.inputs)?;
-        let (model, mut featuriser) = self.model.open(&self.inputs, [&self.output], None, console)?;
-        let in_files = || {
-            featuriser
-                .proteins_in_files()
-                .ok_or_else(|| Error::invalid("this model embeds sequences, so it needs FASTA to predict"))
-        };
-        let mut proteins =
-            reader.chain(self.inputs.is_empty().then(in_files).transpose()?.into_iter().flatten().map(Ok));
+        // A slip in a name should show before a download, not after it.
+        fasta::Reader::open(&self.inputs)?;
+        let (model, mut featuriser) =
+            self.model.open(&self.inputs, [&self.output], Precision::Fast, None, console)?;
+        let mut proteins = proteins(&self.inputs, &featuriser)?;
         let (mut table, top) = (
             TableWriter::from(Output::create(&self.output)?),
             self.top.get().min(model.classes().len()).max(1),

@@ -45,7 +45,7 @@ impl Train {
         let design = Design { head, paper: training.paper, width, epochs, seed };
         let recipe = Recipe { design, fusion: fuse, dim, ..Recipe::default() };
         recipe.check()?;
-        let (files, output) = (training.open(&[], &self.output, console)?, Output::create(&self.output)?);
+        let (files, output) = (training.open(&[], [&self.output], console)?, Output::create(&self.output)?);
         let (examples, task) = training.examples(console)?;
         // Every layer's residues would fill a disk.
         let (featuriser, optional_sources) =

@@ -49,16 +49,16 @@ pub(crate) struct TrainingArgs {
 }
 
 impl TrainingArgs {
-    /// The files of `-x`, once it is clear that `output` would replace no input.
-    pub(crate) fn open(
+    /// The files of `-x`, once it is clear that no output would replace an input.
+    pub(crate) fn open<'a>(
         &self,
         more_inputs: &[PathBuf],
-        output: &PathBuf,
+        outputs: impl IntoIterator<Item = &'a PathBuf>,
         console: &Console,
     ) -> Result<Option<Joined>> {
         let inputs =
             [&self.data].into_iter().chain(&self.valid).chain(&self.labels.sequences).chain(more_inputs);
-        self.external.open(inputs, [output], console)
+        self.external.open(inputs, outputs, console)
     }
 
     /// The proteins of DATA and of `--valid`, and what their labels are. Later files are read by the same field.
@@ -91,6 +91,7 @@ impl TrainingArgs {
             wanted.push(Wanted {
                 location: location.into(),
                 layers: if is_open { Layers::All } else { layers },
+                precision: Default::default(),
             });
             are_open.push(is_open);
         }

@@ -36,6 +36,7 @@ const SHORT_NAMES: [(&str, &str); 6] = [
 /// A model's files, found and opened but not yet loaded. Opening them never runs code from them.
 pub struct Checkpoint {
     name: String,
+    location: String,
     architecture: Architecture,
     arrays: Arrays,
 }
@@ -70,9 +71,13 @@ impl Checkpoint {
                 "there is no embedder {model:?}; use {names}, a Hugging Face id, or a model's folder"
             )));
         };
-        let file_name = path.file_name().filter(|_| short.is_none() && path.exists());
+        let local = path.canonicalize().ok().filter(|_| short.is_none());
         Ok(Self {
-            name: file_name.map_or(model.into(), |name| name.to_string_lossy().into()),
+            name: local
+                .as_ref()
+                .and(path.file_name())
+                .map_or(model.into(), |name| name.to_string_lossy().into()),
+            location: local.map_or(model.into(), |path| path.display().to_string()),
             architecture,
             arrays,
         })
@@ -81,6 +86,11 @@ impl Checkpoint {
     /// What it was opened as; of a path, the last part.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// What opens it again from any folder.
+    pub fn location(&self) -> &str {
+        &self.location
     }
 
     /// The files that hold its weights.

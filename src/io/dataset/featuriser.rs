@@ -1,7 +1,6 @@
 //! The embeddings of proteins: computed, cached, or read from other tools' files.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use super::external::External;
 use crate::embed::{Embedder, Layers, Settings};
@@ -13,7 +12,7 @@ use crate::io::store::{Cache, Store, StoredResidues};
 use crate::linalg::{Origin, Source};
 use crate::pipeline::{Data, Example, Features, Model};
 use crate::protein::{Protein, Sequence};
-use crate::tensor::Tensor;
+use crate::tensor::{Precision, Tensor};
 use crate::{Error, Progress, Result};
 
 /// An embedder, and the layers wanted of it.
@@ -22,6 +21,8 @@ pub struct Wanted {
     pub location: String,
     /// The layers.
     pub layers: Layers,
+    /// The arithmetic.
+    pub precision: Precision,
 }
 
 struct Loaded {
@@ -51,18 +52,16 @@ impl Featuriser {
         progress: &dyn Progress,
     ) -> Result<Self> {
         let mut embedders: Vec<Loaded> = Vec::new();
-        for Wanted { location, layers } in wanted {
+        for Wanted { location, layers, precision } in wanted {
             let checkpoint = Checkpoint::open(&location, progress)?;
             let (hash, name) = (checkpoint.hash()?, checkpoint.name().to_string());
             ensure!(
                 embedders.iter().all(|other| other.hash != hash),
                 "{name} is given twice; list all of its layers after one @"
             );
-            // A path must still lead there from another folder.
-            let location =
-                Path::new(&location).canonicalize().map_or(location, |path| path.display().to_string());
+            let location = checkpoint.location().into();
             embedders.push(Loaded {
-                embedder: checkpoint.load(Settings { layers, ..Settings::default() })?,
+                embedder: checkpoint.load(Settings { layers, precision, ..Settings::default() })?,
                 name,
                 location,
                 hash,
@@ -83,6 +82,7 @@ impl Featuriser {
     pub fn for_model(
         model: &Model,
         moved: &[String],
+        precision: Precision,
         files: Option<Joined>,
         cache: Option<Cache>,
         progress: &dyn Progress,
@@ -103,6 +103,7 @@ impl Featuriser {
         let wanted = |(i, layers): (usize, &&[(&String, usize)])| Wanted {
             location: moved.get(i).unwrap_or(layers[0].0).clone(),
             layers: Layers::Only(layers.iter().map(|layer| layer.1).collect()),
+            precision,
         };
         let featuriser = Self::new(groups.iter().enumerate().map(wanted).collect(), files, cache, progress)?;
         Source::check_all(&featuriser.sources(), model.sources())?;
@@ -119,6 +120,11 @@ impl Featuriser {
             })
         });
         layers.chain(self.files.iter().flat_map(|files| files.sources().to_vec())).collect()
+    }
+
+    /// Gives up its embedders. From then on it gives the sources of its files only.
+    pub fn take_embedders(&mut self) -> Vec<Embedder> {
+        self.embedders.drain(..).map(|loaded| loaded.embedder).collect()
     }
 
     /// The number of layers of each embedder.

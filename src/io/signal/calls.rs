@@ -22,20 +22,22 @@ pub struct CallRow<'a> {
     pub(super) cleavage_site: Option<usize>,
     pub(super) site_probability: Option<f64>,
     pub(super) note: Option<String>,
+    /// Only where there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) file: Option<&'a str>,
 }
 
 impl<'a> CallRow<'a> {
-    /// The row for `call`, with a note on anything odd about the sequence or the id.
-    pub fn new(id: &'a str, sequence: &Sequence, call: Option<Call>, repeated_id: bool) -> Self {
+    /// The row for `call`, with a note on anything odd about the sequence.
+    pub fn new(id: &'a str, sequence: &Sequence, call: Option<Call>) -> Self {
         let length = sequence.len();
         let notes = [
             (length == 0, "empty sequence"),
             ((1..MIN_RESIDUES).contains(&length), "too short for a call"),
             ((MIN_RESIDUES..SHORT).contains(&length) && call.is_some(), "short sequence"),
-            (length >= MIN_RESIDUES && call.is_none(), "DNA or RNA"),
+            (call.is_none() && sequence.looks_like_nucleotides(), "DNA or RNA"),
             (sequence.has_stop(), "internal stop"),
             (sequence.had_gaps(), "gaps removed"),
-            (repeated_id, "repeated id"),
         ];
         let notes: Vec<&str> =
             notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect();
@@ -47,6 +49,14 @@ impl<'a> CallRow<'a> {
             cleavage_site: site.map(|site| site.position),
             site_probability: site.map(|site| rounded(site.probability, 4)),
             note: (!notes.is_empty()).then(|| notes.join("; ")),
+            file: None,
         }
+    }
+
+    pub(super) fn noting(mut self, applies: bool, note: &str) -> Self {
+        if applies {
+            self.note = Some(self.note.map_or(note.into(), |others| format!("{others}; {note}")));
+        }
+        self
     }
 }

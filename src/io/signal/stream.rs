@@ -2,19 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::calls::{CALL_COLUMNS, CallRow};
-use super::gff3;
+use super::render::{Format, Record, Renderer, Texts};
 use crate::ids::{RepeatedIds, Tally};
 use crate::io::table::TableWriter;
 use crate::io::{Output, fasta};
-use crate::names::named_enum;
 use crate::nn::Explanation;
 use crate::protein::Protein;
 use crate::relevance::Rule;
-use crate::signal::{Class, Explainer, Predictor};
+use crate::signal::{Call, Class, Explainer, Predictor};
 use crate::{Error, Progress, Result};
 
 /// Proteins in one thread's task, and tasks in a batch for each thread.
@@ -23,80 +22,107 @@ const TASKS_PER_THREAD: usize = 32;
 /// A batch of giant records is closed early.
 const BATCH_RESIDUES: usize = 8 << 20;
 
-named_enum! {
-    /// How calls are written.
-    #[derive(Default)]
-    pub enum Format as "a format" {
-        /// A table with one row for each protein
-        #[default]
-        Tsv = "tsv",
-        /// GFF3 features
-        Gff3 = "gff3" | "gff",
-        /// An array with one object for each protein
-        Json = "json",
-    }
-}
-
 /// Where [`predict_stream`] writes.
-pub struct Destinations {
+pub struct Destinations<'a> {
     /// A call for each protein.
     pub calls: Output,
     /// The format of the calls.
     pub format: Format,
-    /// A table of each residue's relevance, and the rule that gives it.
-    pub relevance: Option<(Output, Rule)>,
+    /// A table of each residue's relevance.
+    pub relevance: Option<Output>,
+    /// The rule that gives it.
+    pub rule: Rule,
     /// FASTA of the proteins that have a peptide, without it.
     pub mature: Option<Output>,
+    /// A table of each file's counts.
+    pub summary: Option<Output>,
+    /// One more output, and what makes its text.
+    pub report: Option<(Output, &'a mut dyn Observer)>,
 }
+
+/// Sees every protein of a run in order, and then sums it up.
+pub trait Observer: Send {
+    /// One protein. If it has a peptide, it has an explanation.
+    fn add(&mut self, protein: &Protein, call: Option<Call>, explanation: Option<&Explanation>);
+
+    /// What is written at the end.
+    fn text(&self) -> String;
+}
+
+impl Destinations<'_> {
+    /// Only the calls.
+    pub fn new(calls: Output, format: Format) -> Self {
+        Self {
+            calls,
+            format,
+            relevance: None,
+            rule: Rule::DeepTaylor,
+            mature: None,
+            summary: None,
+            report: None,
+        }
+    }
+}
+
+/// The number of proteins of each class, and under `None` of those without a call.
+pub type Counts = BTreeMap<Option<Class>, usize>;
 
 /// What a run saw.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
-    /// The number of proteins of each class, and under `None` of those without a call.
-    pub counts: BTreeMap<Option<Class>, usize>,
+    /// For each input.
+    pub files: Vec<Counts>,
     /// The records whose id had come before.
     pub repeated: Tally,
 }
 
-struct Record {
-    protein: Protein,
-    first: bool,
-    repeated_id: bool,
+impl Summary {
+    /// The counts of all inputs together.
+    pub fn total(&self) -> Counts {
+        let mut total = Counts::new();
+        self.files.iter().flatten().for_each(|(&class, count)| *total.entry(class).or_default() += count);
+        total
+    }
+
+    fn write(&self, names: &[String], output: Output) -> Result<Output> {
+        let mut table = TableWriter::from(output);
+        table.row((["file", "proteins", "signal_peptides"], Class::ALL, "no_call"))?;
+        for (name, counts) in names.iter().zip(&self.files) {
+            let count = |class| counts.get(&class).copied().unwrap_or(0);
+            let classes = Vec::from_iter(Class::ALL.iter().map(|&class| count(Some(class))));
+            let peptides: usize = classes[..Class::PEPTIDES.len()].iter().sum();
+            table.row((name, counts.values().sum::<usize>(), peptides, classes, count(None)))?;
+        }
+        table.finish()
+    }
 }
 
-/// The text for each destination, from one task.
-#[derive(Default)]
-struct Rendered {
-    texts: [Vec<u8>; 3],
-    classes: Vec<Option<Class>>,
-}
-
-struct Renderer<'a> {
-    predictor: &'a Predictor,
-    explainer: Option<Explainer<'a>>,
-    format: Format,
-    mature: bool,
-    /// Of the calls, and of the relevance.
-    delimiters: [u8; 2],
-}
-
-/// Predicts every protein, writes the results in the input's order, and finishes the outputs.
+/// Predicts every protein of the FASTA files `inputs`, writes the results in their order, and finishes the outputs.
+/// With several inputs, each result names its own.
 ///
 /// # Errors
-/// Those of the input, the outputs and `progress`. No output file appears then.
+/// Those of the inputs, the predictor, the outputs and `progress`. No output file appears then.
 pub fn predict_stream(
     predictor: &Predictor,
-    mut proteins: impl Iterator<Item = Result<Protein>> + Send,
-    destinations: Destinations,
+    inputs: &[PathBuf],
+    destinations: Destinations<'_>,
     progress: &dyn Progress,
 ) -> Result<Summary> {
-    let Destinations { calls, format, relevance, mature } = destinations;
-    let (relevance, rule) = relevance.unzip();
-    let explainer = rule.map(|rule| predictor.explainer(rule));
-    let delimiters = [calls.delimiter(), relevance.as_ref().unwrap_or(&calls).delimiter()];
-    let renderer = Renderer { predictor, explainer, format, mature: mature.is_some(), delimiters };
+    let Destinations { calls, format, relevance, rule, mature, summary: summary_output, mut report } =
+        destinations;
+    let (mut proteins, names) =
+        (fasta::Reader::open(inputs)?, Vec::from_iter(inputs.iter().map(|path| path.display().to_string())));
+    let (explains_all, explainer) =
+        (relevance.is_some(), (relevance.is_some() || report.is_some()).then(|| predictor.explainer(rule)));
+    let renderer = Renderer {
+        format,
+        wanted: [relevance.is_some(), mature.is_some()],
+        delimiters: [calls.delimiter(), relevance.as_ref().unwrap_or(&calls).delimiter()],
+        files: if names.len() > 1 { names.clone() } else { Vec::new() },
+    };
     let mut outputs = [Some(calls), relevance, mature];
-    let (mut ids, mut first, mut counts) = (RepeatedIds::default(), true, BTreeMap::new());
+    let (mut ids, mut is_first, mut files) =
+        (RepeatedIds::default(), true, vec![Counts::new(); inputs.len()]);
 
     let mut read = || {
         let (mut batch, mut residues) = (Vec::new(), 0);
@@ -105,120 +131,73 @@ pub fn predict_stream(
             && let Some(protein) = proteins.next().transpose()?
         {
             residues += protein.sequence.len();
+            let (is_first, repeated_id) = (std::mem::take(&mut is_first), ids.is_repeat(&protein.id));
             batch.push(Record {
-                first: std::mem::take(&mut first),
-                repeated_id: ids.is_repeat(&protein.id),
                 protein,
+                file: proteins.file(),
+                is_first,
+                repeated_id,
+                call: None,
+                explanation: None,
             });
         }
         Ok::<_, Error>(batch)
     };
-    let mut write = |tasks: Vec<Rendered>| {
-        for Rendered { texts, classes } in tasks {
-            for (output, text) in outputs.iter_mut().zip(texts) {
-                output.as_mut().map_or(Ok(()), |output| output.write_all(&text))?;
-            }
-            classes.iter().for_each(|&class| *counts.entry(class).or_default() += 1);
-            progress.advance(classes.len() as u64)?;
+    let mut write = |records: Vec<Record>, texts: Vec<Texts>| {
+        for texts in texts {
+            outputs.iter_mut().zip(texts).try_for_each(|(output, text)| {
+                output.as_mut().map_or(Ok(()), |output| output.write_all(&text))
+            })?;
         }
-        Ok::<_, Error>(())
+        for record in &records {
+            *files[record.file].entry(record.call.map(|call| call.class)).or_default() += 1;
+            report.iter_mut().for_each(|(_, observer)| {
+                observer.add(&record.protein, record.call, record.explanation.as_ref())
+            });
+        }
+        progress.advance(records.len() as u64)
     };
 
-    let (mut batch, mut rendered) = (read()?, vec![renderer.opening()?]);
+    // A language model wants all that it can get at once, and shares that among the threads itself.
+    let task = if predictor.is_accurate() { usize::MAX } else { TASK };
+    let (mut batch, mut done, mut texts) = (read()?, Vec::new(), vec![renderer.opening()?]);
     while !batch.is_empty() {
-        let (next, current) = rayon::join(
-            || write(rendered).and_then(|()| read()),
-            || {
-                batch
-                    .par_chunks(TASK)
-                    .with_max_len(1)
-                    .map(|task| renderer.render(task))
-                    .collect::<Result<_>>()
-            },
+        let work = |records: &mut [Record]| {
+            predict(predictor, explainer.as_ref(), explains_all, records)
+                .and_then(|()| renderer.render(records))
+        };
+        let (next, rendered) = rayon::join(
+            || write(done, texts).and_then(|()| read()),
+            || batch.par_chunks_mut(task).with_max_len(1).map(work).collect::<Result<_>>(),
         );
-        (batch, rendered) = (next?, current?);
+        (done, batch, texts) = (batch, next?, rendered?);
     }
-    rendered.push(renderer.closing());
-    write(rendered)?;
-    Output::finish_all(outputs.into_iter().flatten())?;
-    Ok(Summary { counts, repeated: ids.repeats })
+    texts.push(renderer.closing());
+    write(done, texts)?;
+    let summary = Summary { files, repeated: ids.repeats };
+    let summary_output = summary_output.map(|output| summary.write(&names, output)).transpose()?;
+    let report = report.map(|(output, observer)| output.with_text(&observer.text())).transpose()?;
+    Output::finish_all(outputs.into_iter().flatten().chain(summary_output).chain(report))?;
+    Ok(summary)
 }
 
-impl Renderer<'_> {
-    fn opening(&self) -> Result<Rendered> {
-        let header = |columns: &[&str], delimiter| {
-            let mut table = TableWriter::new(Vec::new(), delimiter);
-            table.row(columns).and_then(|()| table.finish())
-        };
-        let calls = match self.format {
-            Format::Tsv => header(&CALL_COLUMNS, self.delimiters[0])?,
-            Format::Gff3 => gff3::HEADER.into(),
-            Format::Json => "[".into(),
-        };
-        let relevance =
-            header(&["id", "position", "residue", "relevance", "score", "bias", "lost"], self.delimiters[1])?;
-        Ok(Rendered { texts: [calls, relevance, Vec::new()], classes: Vec::new() })
-    }
-
-    fn closing(&self) -> Rendered {
-        let calls = if self.format == Format::Json { "\n]\n" } else { "" };
-        Rendered { texts: [calls.into(), Vec::new(), Vec::new()], classes: Vec::new() }
-    }
-
-    fn render(&self, records: &[Record]) -> Result<Rendered> {
-        let mut rendered = Rendered::default();
-        let [calls, relevance, mature] = &mut rendered.texts;
-        let (mut rows, mut relevance) = (Vec::new(), TableWriter::new(relevance, self.delimiters[1]));
-        for Record { protein, repeated_id, .. } in records {
-            let (call, explanation) = match &self.explainer {
-                Some(explainer) => explainer.explain(&protein.sequence).unzip(),
-                None => (self.predictor.call(&protein.sequence), None),
-            };
-            if let Some(explanation) = explanation {
-                write_relevance(&mut relevance, protein, &explanation)?;
-            }
-            if let Some(site) = call.and_then(|call| call.site).filter(|_| self.mature) {
-                fasta::write(mature, protein, &protein.sequence.residues()[site.position..])?;
-            }
-            rows.push(CallRow::new(&protein.id, &protein.sequence, call, *repeated_id));
-        }
-        relevance.finish()?;
-        self.write_calls(calls, records, &rows)?;
-        rendered.classes = rows.iter().map(|row| row.prediction).collect();
-        Ok(rendered)
-    }
-
-    fn write_calls(&self, out: &mut Vec<u8>, records: &[Record], rows: &[CallRow<'_>]) -> Result<()> {
-        let mut pairs = records.iter().zip(rows);
-        match self.format {
-            Format::Tsv => {
-                let mut table = TableWriter::new(out, self.delimiters[0]);
-                rows.iter().try_for_each(|row| table.row(row))?;
-                table.finish().map(drop)
-            }
-            Format::Gff3 => {
-                Ok(pairs
-                    .try_for_each(|(record, row)| gff3::write(out, row, record.protein.sequence.len()))?)
-            }
-            Format::Json => pairs.try_for_each(|(record, row)| {
-                out.extend(if record.first { &b"\n"[..] } else { b",\n" });
-                serde_json::to_writer(&mut *out, row).map_err(Error::invalid)
-            }),
-        }
-    }
-}
-
-fn write_relevance(
-    table: &mut TableWriter<impl Write>,
-    protein: &Protein,
-    explanation: &Explanation,
+/// Gives `records` their calls. With an `explainer` all of them, or else those with a peptide, are explained.
+fn predict(
+    predictor: &Predictor,
+    explainer: Option<&Explainer<'_>>,
+    explains_all: bool,
+    records: &mut [Record],
 ) -> Result<()> {
-    let totals = [explanation.score, explanation.leak.bias as f32, explanation.leak.lost as f32];
-    // Formatted once, not on every row.
-    let totals = totals.map(|total| format!("{total:?}"));
-    let residues = protein.sequence.residues().iter().map(|&residue| char::from(residue));
-    for (position, (residue, relevance)) in (1..).zip(residues.zip(&explanation.relevance)) {
-        table.row((&protein.id, position, residue, relevance, &totals))?;
+    let mut whole = Vec::from_iter(records.iter_mut().filter(|record| !record.protein.lacks_start()));
+    if !explains_all {
+        let calls =
+            predictor.predict(&Vec::from_iter(whole.iter().map(|record| &record.protein.sequence)))?;
+        whole.iter_mut().zip(calls).for_each(|(record, call)| record.call = call);
+        whole.retain(|record| record.call.is_some_and(|call| call.class.is_peptide()));
     }
-    Ok(())
+    let Some(explainer) = explainer else { return Ok(()) };
+    whole.into_par_iter().try_for_each(|record| {
+        (record.call, record.explanation) = explainer.explain(&record.protein.sequence)?.unzip();
+        Ok(())
+    })
 }

@@ -37,13 +37,17 @@ pub(crate) struct Crossval {
 
 impl Crossval {
     pub(super) fn run(self, seed: u64, console: &Console) -> Result<()> {
-        check_outputs([&self.input], [&self.output].into_iter().chain(&self.scores))?;
+        check_outputs(
+            self.recipe.unlabelled.iter().chain([&self.input]),
+            [&self.output].into_iter().chain(&self.scores),
+        )?;
         let records = read_labelled(&[self.input], console)?;
         let (output, [scores_output]) = Output::create_all(&self.output, [&self.scores])?;
         let mut table = TableWriter::from(output);
-        let (recipe, protocol) =
-            (self.recipe.recipe(seed), if self.nested { Protocol::Nested } else { Protocol::Plain });
-        let folds = cross_validate(&records, recipe, protocol, self.kingdom, console)?;
+        let protocol = if self.nested { Protocol::Nested } else { Protocol::Plain };
+        let folds = self.recipe.with(seed, console, |recipe, aids| {
+            cross_validate(&records, recipe, aids, protocol, self.kingdom, console)
+        })?;
 
         table.row((CALL_COLUMNS, Vec::from_iter(self.nested.then_some("model"))))?;
         for fold in &folds {
@@ -51,16 +55,13 @@ impl Crossval {
                 fold.validation.map(|validation| format!("test{}_valid{validation}", fold.test)),
             );
             for &(record, call) in &fold.calls {
-                table.row((CallRow::new(&record.id, record.sequence(), call, false), &model))?;
+                table.row((CallRow::new(&record.id, record.sequence(), call), &model))?;
             }
         }
         // Plain folds are scored together, as one set of calls; nested ones model by model.
         let calls: Vec<_> = folds.into_iter().map(|fold| fold.calls).collect();
-        let scores = Scores::new(
-            recipe.architecture,
-            &records,
-            &if self.nested { calls } else { vec![calls.concat()] },
-        );
+        let scores =
+            Scores::new(self.recipe.arch, &records, &if self.nested { calls } else { vec![calls.concat()] });
         let scores_output = scores_output.map(|output| eval::write(output, &scores)).transpose()?;
         Output::finish_all([table.finish()?].into_iter().chain(scores_output))?;
         console.done(eval::summary(records.len(), &scores));

@@ -31,13 +31,14 @@ pub(crate) struct Eval {
 impl Eval {
     pub(super) fn run(self, console: &Console) -> Result<()> {
         check_outputs([&self.input].into_iter().chain(&self.model.model), [&self.output])?;
-        let (model, records) = (self.model.load()?, read_labelled(&[self.input], console)?);
+        let (records, (model, language)) =
+            (read_labelled(&[self.input], console)?, self.model.load(false, console)?);
         if self.model.model.is_none() {
             console
                 .warn("the built-in model was trained on SignalP 6's data, so its scores there are too high");
         }
         let tested: Vec<_> = records.iter().collect();
-        let calls = model.predict_labelled(&tested, self.kingdom)?;
+        let calls = model.predict_labelled(&tested, self.kingdom, language.as_ref())?;
         let scores = Scores::new(model.architecture(), &records, &[records.iter().zip(calls).collect()]);
         write(Output::create(&self.output)?, &scores)?.finish()?;
         console.done(summary(records.len(), &scores));
@@ -53,18 +54,31 @@ fn cells(figures: Figures) -> [Option<f64>; 4] {
 
 pub(super) fn write(output: Output, scores: &Scores) -> Result<Output> {
     let mut table = TableWriter::from(output);
-    table.row(["kingdom", "type", "n", "mcc1", "mcc2", "site_precision", "site_recall", "false_peptides"])?;
+    table.row([
+        "kingdom",
+        "type",
+        "n",
+        "mcc1",
+        "mcc2",
+        "site_precision",
+        "site_recall",
+        "false_peptides",
+        "calibration_error",
+    ])?;
     for group in &scores.groups {
-        table.row((group.kingdom, group.class, group.count, cells(group.figures), ()))?;
+        table.row((group.kingdom, group.class, group.count, cells(group.figures), [(); 2]))?;
     }
     for (kingdom, &share) in &scores.false_peptides {
-        table.row((kingdom, "NO_SP", [(); 5], rounded(share, 4)))?;
+        table.row((kingdom, "NO_SP", [(); 5], rounded(share, 4), ()))?;
     }
     if let Some(share) = scores.false_peptides_in_membrane {
-        table.row(("all", "TM", [(); 5], rounded(share, 4)))?;
+        table.row(("all", "TM", [(); 5], rounded(share, 4), ()))?;
+    }
+    for (column, reliability) in [("probability", &scores.types), ("site_probability", &scores.sites)] {
+        reliability.error().map_or(Ok(()), |error| table.row(("all", column, [(); 6], rounded(error, 4))))?;
     }
     if let Some(mean) = scores.mean {
-        table.row(("MEAN", "7 groups", (), cells(mean), ()))?;
+        table.row(("MEAN", "7 groups", (), cells(mean), [(); 2]))?;
     }
     table.finish()
 }

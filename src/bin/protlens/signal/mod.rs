@@ -1,6 +1,7 @@
 //! `protlens signal`, and the arguments that its subcommands share.
 
 mod crossval;
+pub(crate) mod deepsig;
 mod eval;
 mod predict;
 mod train;
@@ -10,7 +11,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use protlens::ids::RepeatedIds;
-use protlens::signal::{Architecture, Labelled, Model, Recipe};
+use protlens::io::checkpoint::split_layers;
+use protlens::io::fasta;
+use protlens::signal::{Aids, Architecture, Labelled, Language, Model, Recipe};
 use protlens::{Error, Result};
 
 use crate::console::Console;
@@ -39,11 +42,24 @@ struct ModelArgs {
     /// A model from `signal train` [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
+    /// Have ESM-2 read each protein that may have a peptide. It is downloaded on first use
+    #[arg(long)]
+    accurate: bool,
+    /// Where an accurate model's language model is, if not where it was in training
+    #[arg(short, long)]
+    embedder: Option<String>,
 }
 
 impl ModelArgs {
-    fn load(&self) -> Result<Model> {
-        self.model.as_ref().map_or_else(|| Ok(Model::built_in()), Model::load)
+    fn load(&self, explains: bool, console: &Console) -> Result<(Model, Option<Language>)> {
+        let built_in = if self.accurate { Model::built_in_accurate } else { Model::built_in };
+        let model = self.model.as_ref().map_or_else(|| Ok(built_in()), Model::load)?;
+        if model.language().is_none() && (self.accurate || self.embedder.is_some()) {
+            let cure = if self.model.is_some() { "train one with --arch accurate" } else { "add --accurate" };
+            return Err(Error::invalid(format!("this model reads no language model; {cure}")));
+        }
+        let language = Language::for_model(&model, self.embedder.as_deref(), explains, console)?;
+        Ok((model, language))
     }
 }
 
@@ -55,12 +71,36 @@ struct RecipeArgs {
     /// Passes over the records [default: set by the network]
     #[arg(long, value_name = "N")]
     epochs: Option<NonZeroUsize>,
+    /// Protein FASTA for an accurate model to label, so that the fast network learns from it. May be repeated
+    #[arg(long, value_name = "FASTA")]
+    unlabelled: Vec<PathBuf>,
+    /// The language model of --arch accurate and --unlabelled, as for `embed`
+    #[arg(short, long, default_value = "esm2-35m@6,9")]
+    embedder: String,
 }
 
 impl RecipeArgs {
-    fn recipe(&self, seed: u64) -> Recipe {
+    /// Runs `job` with the recipe, and with the language model and the proteins if it needs them.
+    fn with<T>(
+        &self,
+        seed: u64,
+        console: &Console,
+        job: impl FnOnce(Recipe, Aids<'_>) -> Result<T>,
+    ) -> Result<T> {
         let usual = Recipe::new(self.arch);
-        Recipe { seed, epochs: self.epochs.map_or(usual.epochs, NonZeroUsize::get), ..usual }
+        let recipe = Recipe { seed, epochs: self.epochs.map_or(usual.epochs, NonZeroUsize::get), ..usual };
+        let proteins = fasta::Reader::open(&self.unlabelled)?.collect::<Result<Vec<_>>>()?;
+        let unlabelled = Vec::from_iter(
+            proteins.iter().filter(|protein| !protein.lacks_start()).map(|protein| &protein.sequence),
+        );
+        if unlabelled.is_empty() && !self.unlabelled.is_empty() {
+            return Err(Error::invalid("the files of --unlabelled hold no proteins"));
+        }
+        let (location, layers) = split_layers(&self.embedder)?;
+        let is_needed =
+            self.arch == Architecture::Accurate || self.arch.gives_sites() && !unlabelled.is_empty();
+        let language = is_needed.then(|| Language::open(location, layers, false, console)).transpose()?;
+        job(recipe, Aids { language: language.as_ref(), unlabelled: &unlabelled })
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use protlens::io::signal::{Destinations, Format, predict_stream};
+use clap::{ArgGroup, Args, ValueEnum};
+use protlens::io::signal::{Destinations, Format, Summary, predict_stream};
 use protlens::io::{Output, check_outputs, fasta, format_extension};
 use protlens::relevance::Rule;
-use protlens::signal::{Kingdom, Predictor};
+use protlens::report::SignalReport;
+use protlens::signal::{Class, Kingdom, Predictor};
 use protlens::{Error, Progress, Result};
 
 use super::ModelArgs;
@@ -15,6 +16,7 @@ use crate::console::Console;
 /// Find each protein's signal peptide, its type and its cleavage site
 #[derive(Args)]
 #[command(
+    group = ArgGroup::new("explained").args(["relevance", "report"]).multiple(true),
     after_help = "Example:\n  protlens signal predict proteome.faa.gz -k gramn -o signals.tsv --mature secreted.faa"
 )]
 pub(crate) struct Predict {
@@ -35,12 +37,18 @@ pub(crate) struct Predict {
     /// Also write how much each residue counted for the call
     #[arg(long, value_name = "R.tsv")]
     relevance: Option<PathBuf>,
-    /// How relevance is shared out
-    #[arg(long, value_enum, default_value_t, requires = "relevance")]
-    rule: RuleName,
+    /// How the fast model's relevance is shared out [default: deep-taylor]
+    #[arg(long, value_enum, requires = "explained")]
+    rule: Option<RuleName>,
     /// Also write the proteins that have a peptide, with it cut off
     #[arg(long, value_name = "M.faa")]
     mature: Option<PathBuf>,
+    /// Also write each file's count of each type
+    #[arg(long, value_name = "S.tsv")]
+    summary: Option<PathBuf>,
+    /// Also write a page with pictures
+    #[arg(long, value_name = "R.html")]
+    report: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -56,43 +64,58 @@ enum RuleName {
 
 impl Predict {
     pub(super) fn run(self, console: &Console) -> Result<()> {
-        let outputs = [&self.output].into_iter().chain(&self.relevance).chain(&self.mature);
-        check_outputs(self.inputs.iter().chain(&self.model.model), outputs)?;
-        let model = self.model.load()?;
+        let others = [&self.relevance, &self.mature, &self.summary, &self.report];
+        check_outputs(
+            self.inputs.iter().chain(&self.model.model),
+            others.into_iter().flatten().chain([&self.output]),
+        )?;
+        // A slip in a name should show before a download, not after it.
+        fasta::Reader::open(&self.inputs)?;
+        let (model, language) =
+            self.model.load(self.relevance.is_some() || self.report.is_some(), console)?;
         let format = self.format.or(format_extension(&self.output).parse().ok()).unwrap_or_default();
-        if !model.architecture().gives_sites() && (format == Format::Gff3 || self.mature.is_some()) {
+        if !model.architecture().gives_sites()
+            && (!matches!(format, Format::Tsv | Format::Json) || self.mature.is_some())
+        {
             let cause = format!(
                 "a {} model gives no cleavage site, which GFF3 and --mature need",
                 model.architecture()
             );
             return Err(Error::invalid(cause));
         }
-        let rule = match self.rule {
+        if self.rule.is_some() && model.language().is_some() {
+            return Err(Error::invalid(
+                "an accurate model has its own rules for relevance, so it takes no --rule",
+            ));
+        }
+        let rule = match self.rule.unwrap_or_default() {
             RuleName::DeepTaylor => Rule::DeepTaylor,
             RuleName::Epsilon => Rule::Epsilon(0.01),
             RuleName::Gamma => Rule::Gamma(0.25),
         };
-        let (predictor, proteins) =
-            (Predictor::new(&model, self.kingdom)?, fasta::Reader::open(&self.inputs)?);
-        let (calls, [relevance, mature]) = Output::create_all(&self.output, [&self.relevance, &self.mature])?;
-        let destinations =
-            Destinations { calls, format, relevance: relevance.map(|output| (output, rule)), mature };
+        let predictor = Predictor::with_language(&model, self.kingdom, language.as_ref())?;
+        let (calls, [relevance, mature, summary, report]) = Output::create_all(&self.output, others)?;
+        let mut page = SignalReport::default();
+        let report = report.map(|output| (output, &mut page as _));
+        let destinations = Destinations { calls, format, relevance, rule, mature, summary, report };
         // Rows that scroll past on a terminal are progress enough, and a bar would tear them.
         if self.output.as_os_str() != "-" {
             console.start("proteins", 0);
         }
-        let summary = predict_stream(&predictor, proteins, destinations, console)?;
-
-        console.warn_about("records that repeat an id, all kept", &summary.repeated);
-        let total: usize = summary.counts.values().sum();
-        if total == 0 {
-            console.warn("there are no proteins in the input");
-        }
-        let name =
-            |class: &Option<protlens::signal::Class>| class.map_or("without a call", |class| class.name());
-        let counts: String =
-            summary.counts.iter().map(|(class, count)| format!(", {count} {}", name(class))).collect();
-        console.done(format_args!("{total} proteins{counts}"));
+        close(&predict_stream(&predictor, &self.inputs, destinations, console)?, console);
         Ok(())
     }
+}
+
+/// The warnings and the closing line of a run.
+pub(super) fn close(summary: &Summary, console: &Console) {
+    console.warn_about("records that repeat an id, all kept", &summary.repeated);
+    let counts = summary.total();
+    let total: usize = counts.values().sum();
+    if total == 0 {
+        console.warn("there are no proteins in the input");
+    }
+    let name = |class: &Option<Class>| class.map_or("without a call", |class| class.name());
+    let counts: String = counts.iter().map(|(class, count)| format!(", {count} {}", name(class))).collect();
+    console.done(format_args!("{total} proteins{counts}"));
 }

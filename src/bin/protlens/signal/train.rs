@@ -26,10 +26,11 @@ pub(crate) struct Train {
 
 impl Train {
     pub(super) fn run(self, seed: u64, console: &Console) -> Result<()> {
-        check_outputs(&self.inputs, [&self.output])?;
+        check_outputs(self.inputs.iter().chain(&self.recipe.unlabelled), [&self.output])?;
         let records = read_labelled(&self.inputs, console)?;
         let output = Output::create(&self.output)?;
-        let model = Model::train(&records, self.recipe.recipe(seed), console)?;
+        let model =
+            self.recipe.with(seed, console, |recipe, aids| Model::train(&records, recipe, aids, console))?;
         model.save(output)?;
         console.done(format_args!(
             "trained on {} records; the model reads {} residues",

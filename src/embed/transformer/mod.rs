@@ -3,13 +3,18 @@
 //! Sequences are packed end to end, without padding. Attention works on one head of one sequence; all else
 //! works on rows, whatever sequence they belong to.
 
+mod block;
+mod reverse;
+
+pub(super) use block::{Block, Norm};
 use protlens_kernels::{Activation, Epilogue, Isa};
 use rayon::prelude::*;
+use reverse::{Kept, Trace};
 
-use super::model::{LanguageModel, Place, Sink, Vocabulary, Weights};
+use super::model::{LanguageModel, Place, Reverse, Sink, Vocabulary};
 use crate::Result;
 use crate::error::ensure;
-use crate::tensor::{self, MatMut, MatRef, PackedWeights, Precision, Tensor};
+use crate::tensor::{self, MatMut, MatRef, Precision, Tensor};
 
 /// Rows in one thread's task: enough to repay fetching the weights.
 const TASK_ROWS: usize = 512;
@@ -57,97 +62,6 @@ impl TransformerShape {
     }
 }
 
-/// `x·W + b`.
-struct Linear {
-    weights: PackedWeights,
-    bias: Tensor,
-}
-
-impl Linear {
-    /// Loads PyTorch linear layers that read the same input, as one whose outputs stand side by side.
-    fn load(
-        weights: &dyn Weights,
-        names: &[String],
-        [outputs, inputs]: [usize; 2],
-        precision: Precision,
-    ) -> Result<Self> {
-        let stack = |part: &str, shape: &[usize]| {
-            let mut parts = names
-                .iter()
-                .map(|name| weights.tensor(&format!("{name}.{part}"), shape))
-                .collect::<Result<Vec<_>>>()?;
-            Ok::<_, crate::Error>(if parts.len() == 1 { parts.remove(0) } else { Tensor::stack(&parts) })
-        };
-        Ok(Self {
-            weights: PackedWeights::new(stack("weight", &[outputs, inputs])?.matrix().t(), precision),
-            bias: stack("bias", &[outputs])?,
-        })
-    }
-
-    fn apply(&self, x: MatRef<'_, f32>, out: MatMut<'_, f32>, epilogue: Epilogue<'_, f32>) {
-        self.weights.multiply_serial(x, out, epilogue.bias(&self.bias));
-    }
-}
-
-pub(super) struct Norm {
-    gain: Tensor,
-    bias: Tensor,
-    epsilon: f32,
-}
-
-impl Norm {
-    pub(super) fn load(weights: &dyn Weights, name: &str, shape: &TransformerShape) -> Result<Self> {
-        let part = |part: &str| weights.tensor(&format!("{name}.{part}"), &[shape.hidden_size]);
-        Ok(Self { gain: part("weight")?, bias: part("bias")?, epsilon: shape.layer_norm_eps })
-    }
-
-    fn apply(&self, rows: &mut [f32]) {
-        Isa::active().layer_norm(rows, &self.gain, &self.bias, self.epsilon);
-    }
-}
-
-pub(super) struct Block {
-    query_key_value: Linear,
-    attention_output: Linear,
-    expand: Linear,
-    contract: Linear,
-    /// Of the attention, and of the feed-forward part.
-    norms: [Norm; 2],
-}
-
-impl Block {
-    /// Loads the first `depth` blocks, in parallel. Models differ in what they call the two `norms`.
-    pub(super) fn load_all(
-        weights: &dyn Weights,
-        shape: &TransformerShape,
-        norms: [&str; 2],
-        depth: usize,
-        precision: Precision,
-    ) -> Result<Vec<Self>> {
-        let (width, inner) = (shape.hidden_size, shape.intermediate_size);
-        let load = |i: usize| {
-            let name = |part: &str| format!("encoder.layer.{i}.{part}");
-            let linear = |parts: &[&str], shape| {
-                Linear::load(weights, &Vec::from_iter(parts.iter().map(|part| name(part))), shape, precision)
-            };
-            Ok(Self {
-                query_key_value: linear(
-                    &["attention.self.query", "attention.self.key", "attention.self.value"],
-                    [width, width],
-                )?,
-                attention_output: linear(&["attention.output.dense"], [width, width])?,
-                expand: linear(&["intermediate.dense"], [inner, width])?,
-                contract: linear(&["output.dense"], [width, inner])?,
-                norms: [
-                    Norm::load(weights, &name(norms[0]), shape)?,
-                    Norm::load(weights, &name(norms[1]), shape)?,
-                ],
-            })
-        };
-        (0..depth).into_par_iter().map(load).collect()
-    }
-}
-
 /// The two families of transformer.
 pub(super) enum Style {
     /// Each part of a block normalises its input, and attention rotates queries and keys by position.
@@ -183,8 +97,15 @@ struct Batch<'a> {
 }
 
 impl Transformer {
-    fn block(&self, block: &Block, table: Option<&Tensor>, batch: &mut Batch<'_>) {
-        let (width, rows) = (self.shape.hidden_size, task_rows(batch.rows.len()));
+    /// If it `keeps`, it returns what the reverse pass needs of each task's rows.
+    fn block(
+        &self,
+        block: &Block,
+        table: Option<&Tensor>,
+        batch: &mut Batch<'_>,
+        keeps: bool,
+    ) -> Vec<Option<Kept>> {
+        let (width, rows) = (self.shape.hidden_size, task_rows(batch.rows.len(), keeps));
         let tasks = (
             batch.x.par_chunks(rows * width),
             batch.rows.par_chunks(rows),
@@ -202,7 +123,11 @@ impl Transformer {
         });
         self.attend(batch);
         let tasks = (batch.x.par_chunks_mut(rows * width), batch.attended.par_chunks(rows * width));
-        tasks.into_par_iter().with_max_len(1).for_each(|(x, attended)| self.update(block, x, attended));
+        tasks
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|(x, attended)| self.update(block, x, attended, keeps))
+            .collect()
     }
 
     /// Queries, keys and values, side by side.
@@ -256,36 +181,49 @@ impl Transformer {
     }
 
     /// `x += attended·Wₒ`, then `x += gelu(x·W₁)·W₂`, each with its normalisation.
-    fn update(&self, block: &Block, x: &mut [f32], attended: &[f32]) {
+    fn update(&self, block: &Block, x: &mut [f32], attended: &[f32], keeps: bool) -> Option<Kept> {
         let (rows, width) = (x.len() / self.shape.hidden_size, self.shape.hidden_size);
+        // What a part's normalisation scales by: that of its input, or of its output.
+        let scales = |part: usize, x: &[f32], is_input| {
+            (keeps && is_input == self.normalises_inputs()).then(|| block.norms[part].scales(x))
+        };
+        let first = scales(0, x, true);
         block.attention_output.apply(
             MatRef::new(attended, rows, width),
             MatMut::new(x, rows, width),
             Epilogue::accumulate(),
         );
+        let first = first.or(scales(0, x, false));
         self.after(&block.norms[0], x);
 
-        let (input, mut inner) =
-            (self.before(&block.norms[1], x), Tensor::scratch([rows, self.shape.intermediate_size]));
+        let (second, input) = (scales(1, x, true), self.before(&block.norms[1], x));
+        let mut inner = Tensor::scratch([rows, self.shape.intermediate_size]);
         block.expand.apply(
             input.matrix(),
             inner.matrix_mut(),
-            Epilogue::store().activation(Activation::Gelu),
+            Epilogue::store().activation(if keeps { Activation::Identity } else { Activation::Gelu }),
         );
+        let ratios = keeps.then(|| reverse::gelu_with_ratios(&mut inner));
         block.contract.apply(inner.matrix(), MatMut::new(x, rows, width), Epilogue::accumulate());
+        let second = second.or(scales(1, x, false));
         self.after(&block.norms[1], x);
+        Some(Kept { scales: [first?, second?], ratios: ratios? })
+    }
+
+    fn normalises_inputs(&self) -> bool {
+        matches!(self.style, Style::PreNorm { .. })
     }
 
     fn before(&self, norm: &Norm, x: &[f32]) -> Tensor {
         let mut input = Tensor::from_slice([x.len() / self.shape.hidden_size, self.shape.hidden_size], x);
-        if let Style::PreNorm { .. } = self.style {
+        if self.normalises_inputs() {
             norm.apply(&mut input);
         }
         input
     }
 
     fn after(&self, norm: &Norm, x: &mut [f32]) {
-        if let Style::PostNorm { .. } = self.style {
+        if !self.normalises_inputs() {
             norm.apply(x);
         }
     }
@@ -300,13 +238,33 @@ impl Transformer {
 }
 
 /// Shares `rows` equally among the threads, in whole register tiles.
-fn task_rows(rows: usize) -> usize {
-    let tasks = rows.div_ceil(TASK_ROWS).next_multiple_of(rayon::current_num_threads());
+fn task_rows(rows: usize, is_traced: bool) -> usize {
+    // A reverse pass adds up what leaks task by task, so its tasks must not follow the thread count.
+    let tasks = if is_traced {
+        rows.div_ceil(TASK_ROWS / 4).next_multiple_of(2)
+    } else {
+        rows.div_ceil(TASK_ROWS).next_multiple_of(rayon::current_num_threads())
+    };
     rows.div_ceil(tasks).next_multiple_of(6)
 }
 
 impl LanguageModel for Transformer {
     fn run(&self, sequences: &[&[u8]], sink: &mut dyn Sink) -> Result<()> {
+        self.forward(sequences, sink, None)
+    }
+
+    fn trace<'a>(&'a self, residues: &[u8], sink: &mut dyn Sink) -> Result<Option<Reverse<'a>>> {
+        let mut trace = Trace::default();
+        self.forward(&[residues], sink, Some(&mut trace))?;
+        let tokens =
+            Vec::from_iter((0..residues.len() + 2).map(|position| self.vocabulary.token(residues, position)));
+        Ok(Some(Box::new(move |seeds, leak| self.reverse(&tokens, trace, seeds, leak))))
+    }
+}
+
+impl Transformer {
+    /// A `trace` is of one sequence.
+    fn forward(&self, sequences: &[&[u8]], sink: &mut dyn Sink, mut trace: Option<&mut Trace>) -> Result<()> {
         let width = self.shape.hidden_size;
         let lengths: Vec<usize> = sequences.iter().map(|residues| residues.len() + 2).collect();
         // Many threads need a larger batch, to have a worthwhile task each.
@@ -336,10 +294,22 @@ impl LanguageModel for Transformer {
             };
             batch.x.chunks_exact_mut(width).zip(&rows).for_each(|(x, &row)| self.input(row, x));
             for (block, layer) in self.blocks.iter().zip(1..) {
-                self.block(block, first_projections.as_ref().filter(|_| layer == 1), &mut batch);
+                let kept = self.block(
+                    block,
+                    first_projections.as_ref().filter(|_| layer == 1),
+                    &mut batch,
+                    trace.is_some(),
+                );
+                if let Some(trace) = &mut trace {
+                    trace.blocks.push((
+                        Tensor::from_slice([rows.len(), 3 * width], batch.query_key_value),
+                        kept.into_iter().flatten().collect(),
+                    ));
+                }
                 if let Style::PreNorm { final_norm: Some(norm), .. } = &self.style
                     && layer == self.blocks.len()
                 {
+                    trace.iter_mut().for_each(|trace| trace.final_scales = norm.scales(batch.x));
                     norm.apply(batch.x);
                 }
                 for (row, &(sequence, token)) in batch.x.chunks_exact(width).zip(&places) {

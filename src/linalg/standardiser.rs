@@ -3,7 +3,7 @@
 use protlens_kernels::Isa;
 use rayon::prelude::*;
 
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, dot};
 
 /// `(x - mean)·scale`, as the two rows of one tensor. A constant feature becomes zero.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,9 +29,26 @@ impl Standardiser {
 
     /// Standardises rows of the same width.
     pub fn apply(&self, mut x: Tensor) -> Tensor {
-        let inputs = [self.0.row(0), self.0.row(1)];
-        x.par_chunks_mut(self.0.cols())
-            .for_each(|row| Isa::active().zip(row, inputs, |x, [mean, scale]| *x = (*x - mean) * scale));
+        x.par_chunks_mut(self.0.cols()).for_each(|row| self.apply_to(row));
         x
+    }
+
+    /// The same, on this thread.
+    pub(crate) fn apply_serial(&self, mut x: Tensor) -> Tensor {
+        x.chunks_mut(self.0.cols()).for_each(|row| self.apply_to(row));
+        x
+    }
+
+    /// Takes the factors of standardised rows to those of the rows, and returns the share of the means.
+    pub(crate) fn reverse(&self, factors: &mut [f32]) -> f64 {
+        let share = |row: &mut [f32]| {
+            Isa::active().zip(row, [self.0.row(1)], |factor, [scale]| *factor *= scale);
+            -dot(row, self.0.row(0))
+        };
+        factors.chunks_mut(self.0.cols()).map(share).sum()
+    }
+
+    fn apply_to(&self, row: &mut [f32]) {
+        Isa::active().zip(row, [self.0.row(0), self.0.row(1)], |x, [mean, scale]| *x = (*x - mean) * scale);
     }
 }
