@@ -15,6 +15,9 @@ pub trait Progress: Sync {
         Ok(())
     }
 
+    /// This much of the work came from a checkpoint.
+    fn resumed(&self, _work: &str) {}
+
     /// Where the job may keep its work, to resume from.
     fn checkpoints(&self) -> Option<&dyn Checkpoints> {
         None
@@ -47,6 +50,10 @@ impl Progress for Within<'_> {
 
     fn advance(&self, units: u64) -> Result<()> {
         self.whole.advance(units)
+    }
+
+    fn resumed(&self, work: &str) {
+        self.whole.resumed(work);
     }
 
     fn checkpoints(&self) -> Option<&dyn Checkpoints> {

@@ -4,6 +4,9 @@
 //! `exp(q·k) = exp(c·k)·Σₚ tᵖkᵖ/p!`. For `|t| ≤ 1`, twelve terms leave a relative error under 2e-8. So a bin needs
 //! one pass over the keys, whatever it holds, and a query needs only a polynomial.
 
+// Constant bounds let these loops unroll into registers.
+#![allow(clippy::needless_range_loop)]
+
 use crate::isa::{Isa, dispatch};
 use crate::math::exp;
 use crate::simd::{Simd, Vector, for_lanes};

@@ -113,3 +113,8 @@ impl Targets {
 
 /// The logit of a class that had no training member. It is finite, so that it can be saved and scaled.
 const IMPOSSIBLE: f32 = -1e4;
+
+/// The first class with the highest of `scores`.
+pub(crate) fn likeliest(scores: &[f32]) -> usize {
+    (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0)
+}

@@ -202,12 +202,12 @@ fn protein(record: &RawRecord<'_>, number: usize) -> Result<Protein> {
     Ok(Protein { id, description: description.trim_start().into(), sequence })
 }
 
-/// Writes `residues` under the header of `protein`, sixty to a line.
+/// Writes `residues` under a header, sixty to a line.
 ///
 /// # Errors
 /// Those of `out`.
-pub fn write(out: &mut impl Write, protein: &Protein, residues: &[u8]) -> io::Result<()> {
-    let space = if protein.description.is_empty() { "" } else { " " };
-    writeln!(out, ">{}{space}{}", protein.id, protein.description)?;
+pub fn write(out: &mut impl Write, id: &str, description: &str, residues: &[u8]) -> io::Result<()> {
+    let space = if description.is_empty() { "" } else { " " };
+    writeln!(out, ">{id}{space}{description}")?;
     residues.chunks(60).try_for_each(|line| out.write_all(line).and_then(|()| out.write_all(b"\n")))
 }

@@ -81,6 +81,9 @@ impl Training {
         let mut run = Run { weights, states, random, steps: 0, losses: Vec::new() };
         let mut is_long =
             checkpoints.and_then(|(checkpoints, key)| run.restore(checkpoints.resume(key)?)).is_some();
+        if is_long {
+            progress.resumed(&format!("{} of {} epochs", run.losses.len(), self.epochs));
+        }
         progress.advance(run.losses.len() as u64)?;
         while run.losses.len() < self.epochs {
             self.epoch(&mut run, objective)?;

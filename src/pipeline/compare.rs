@@ -42,7 +42,7 @@ pub struct Outcome {
     pub tests: Vec<Score>,
     /// For a pair of sources: their mutual information, without its bias.
     pub bits: Option<f64>,
-    /// For a pair: how much better it did in validation than the better of the two alone, with the same head.
+    /// For a pair: how much better it did in validation than the better of the two alone, with the same settings.
     pub gain: Option<f64>,
 }
 
@@ -148,13 +148,17 @@ impl Score {
 }
 
 impl Outcome {
-    /// `ranked` is best first, so a source alone counts at its best.
-    fn gain_among(&self, ranked: &[Self]) -> Option<f64> {
-        let &[a, b] = &self.cell.sources[..] else { return None };
+    fn gain_among(&self, all: &[Self]) -> Option<f64> {
+        let Cell { ref sources, fusion, dim, design } = self.cell;
+        let &[a, b] = &sources[..] else { return None };
+        // A source alone is reduced as the pair is, unless it is narrower than that.
         let alone = |source| {
-            ranked
-                .iter()
-                .find(|other| other.cell.sources == [source] && other.cell.design == self.cell.design)
+            let is_alike = |Self { cell, .. }: &&Self| {
+                cell.sources == [source]
+                    && (cell.design, cell.fusion) == (design, fusion.filter(|fusion| fusion.is_learned()))
+                    && cell.dim <= dim
+            };
+            all.iter().filter(is_alike).max_by_key(|other| other.cell.dim)
         };
         Some(self.validation.merit() - alone(a)?.validation.merit().max(alone(b)?.validation.merit()))
     }

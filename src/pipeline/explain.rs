@@ -6,7 +6,7 @@ use super::data::Features;
 use super::model::Model;
 use crate::embed::{Embedder, Trace};
 use crate::error::ensure;
-use crate::heads::{HeadExplainer, Inputs, Reasons, Residues};
+use crate::heads::{HeadExplainer, Inputs, Reasons, Residues, likeliest};
 use crate::linalg::{Source, columns};
 use crate::names::named_enum;
 use crate::protein::Sequence;
@@ -75,6 +75,10 @@ impl Model {
         ensure!(
             method == Method::Propagation || !embedders.is_empty(),
             "this model embeds no sequences, so there is nothing to occlude"
+        );
+        ensure!(
+            class.is_none() || !self.classes().is_empty(),
+            "this model predicts a number, so it takes no --class"
         );
         let find = |name: &str| {
             let place = self.classes().iter().position(|class| class == name);
@@ -197,10 +201,8 @@ impl<'a> Explainer<'a> {
     /// Goes back as far as the sources, and also returns the factors of each.
     fn to_sources(&self, sources: &[Embedded]) -> Result<(Attribution<'a>, Vec<Tensor>)> {
         let inputs = self.inputs(sources)?;
-        let predicted = |scores: Tensor| {
-            (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0)
-        };
-        let class = self.class.map_or_else(|| self.head.scores(&inputs).map(predicted), Ok)?;
+        let class =
+            self.class.map_or_else(|| self.head.scores(&inputs).map(|scores| likeliest(&scores)), Ok)?;
         let Reasons { score, mut factors, mut leak } = self.head.explain(&inputs, class)?;
         if !self.reads_residues() {
             factors = self.through_fusion(factors.remove(0), sources, &mut leak);

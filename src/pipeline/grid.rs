@@ -127,7 +127,11 @@ impl Grid {
         let Self { paper, seed, .. } = *self;
         let fuses = self.heads.iter().any(|head| !head.reads_residues());
         ensure!(
-            self.dims.is_empty() || fuses && self.fusions.iter().any(|method| method.is_learned()),
+            fuses || self.fusions.iter().all(|&method| method == Method::Concat),
+            "the dme and cdme heads fuse the sources themselves, so they take no --fuse"
+        );
+        ensure!(
+            self.dims.is_empty() || self.fusions.iter().any(|method| method.is_learned()),
             "--dim needs --fuse svd or --fuse one-to-n"
         );
         ensure!(

@@ -1,6 +1,6 @@
 //! A trained model, and its predictions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use rayon::prelude::*;
@@ -56,7 +56,7 @@ pub(crate) struct Settings {
     pub(super) targets: Targets,
     pub(super) estimate: Option<Estimate>,
     pub(super) label_name: String,
-    pub(super) locations: BTreeMap<String, String>,
+    pub(super) locations: Vec<String>,
 }
 
 /// A fusion and a head, fitted on labelled proteins.
@@ -126,9 +126,9 @@ impl Model {
         self.settings.estimate
     }
 
-    /// For the hash of each embedder that computes its sources, where that embedder is found. Other sources come
+    /// For each of its first sources, which embedders compute, where that embedder is found. The other sources come
     /// from files.
-    pub fn locations(&self) -> &BTreeMap<String, String> {
+    pub fn locations(&self) -> &[String] {
         &self.settings.locations
     }
 
@@ -137,11 +137,12 @@ impl Model {
         &self.settings.label_name
     }
 
-    /// Records [`Model::label_name`], and those of the [`Model::locations`] that it needs.
-    pub fn with_context(mut self, label_name: String, mut locations: BTreeMap<String, String>) -> Self {
-        let hashes = || self.sources().iter().filter_map(|source| source.origin.as_ref()?.weights.as_ref());
-        locations.retain(|hash, _| hashes().any(|used| used == hash));
-        (self.settings.label_name, self.settings.locations) = (label_name, locations);
+    /// Records [`Model::label_name`] and [`Model::locations`], given the location of each source that was `computed`.
+    pub fn with_context(mut self, label_name: String, computed: &[(Source, String)]) -> Self {
+        let location =
+            |source: &Source| computed.iter().find(|own| own.0 == *source).map(|own| own.1.clone());
+        (self.settings.label_name, self.settings.locations) =
+            (label_name, self.sources().iter().map_while(location).collect());
         self
     }
 

@@ -7,7 +7,7 @@ use super::study::Study;
 use super::trial::{Prepared, Trial};
 use crate::checkpoints::{key, tensor_key};
 use crate::fuse::Method;
-use crate::heads::{Fitted, Inputs, Targets};
+use crate::heads::{Fitted, Inputs, Targets, likeliest};
 use crate::tensor::{NamedTensors, Tensor};
 use crate::{Checkpoints, Progress, Result};
 
@@ -138,6 +138,6 @@ fn predict(head: &Fitted, prepared: &Prepared, inputs: &Inputs) -> Result<Tensor
 fn best(scores: &Tensor, targets: &Targets) -> Tensor {
     Tensor::from_fn([scores.rows()], |i| match (targets, scores.row(i)) {
         (Targets::Numbers(_), row) => row[0],
-        (_, row) => (0..row.len()).rev().max_by(|&a, &b| row[a].total_cmp(&row[b])).unwrap_or(0) as f32,
+        (_, row) => likeliest(row) as f32,
     })
 }

@@ -12,7 +12,7 @@ use crate::pipeline::{Comparison, Outcome, Score, Task};
 /// The most cells that are drawn and that are listed; and the most series and sources that are drawn.
 const DRAWN: usize = 30;
 const LISTED: usize = 500;
-const SERIES: usize = 12;
+const SERIES: usize = 7;
 const SOURCES: usize = 60;
 
 fn value(score: &Score) -> Value {
@@ -57,8 +57,16 @@ pub fn comparison(comparison: &Comparison, sources: &[Source], tests: &[String])
     });
     let mut groups = Vec::from_iter(groups);
     groups.sort_by_key(|(_, own)| (own.len() == 1, outcomes.element_offset(own[0])));
+    // Single points of other widths would squeeze the curves.
+    let curves = groups.partition_point(|(_, own)| own.len() > 1);
+    let shown = SERIES.min(if curves > 0 { curves } else { groups.len() });
     page.heading(&format!("{measure} against dimension"));
-    page.left_out(SERIES, groups.len(), "series", "the best, and first those of several dimensions");
+    page.left_out(
+        shown,
+        groups.len(),
+        "series",
+        if curves > 0 { "the best that have several dimensions" } else { "the best" },
+    );
     for (set, name) in ["validation"].into_iter().chain(tests.iter().map(String::as_str)).enumerate() {
         let series = |(name, own): &(String, Vec<&Outcome>)| {
             let mut points = Vec::from_iter(own.iter().map(|own| {
@@ -67,7 +75,7 @@ pub fn comparison(comparison: &Comparison, sources: &[Source], tests: &[String])
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             Series { name: name.clone(), points }
         };
-        let series = Vec::from_iter(groups.iter().take(SERIES).map(series));
+        let series = Vec::from_iter(groups.iter().take(shown).map(series));
         page.figure(
             &format!("On {name}, with 95% intervals."),
             &plots::points(&series, ["Dimensions", measure], true, Guide::None),
@@ -79,6 +87,9 @@ pub fn comparison(comparison: &Comparison, sources: &[Source], tests: &[String])
     }));
     if !pairs.is_empty() {
         page.heading("What the sources share");
+        if let Some(components) = comparison.components {
+            page.paragraph(&format!("With so few proteins, these are the bits of each source's first {components} principal components."));
+        }
         shared_bits(&mut page, sources, pairs.iter().map(|&((&a, &b), bits, _)| ((a, b), bits)).collect());
         let points =
             Vec::from_iter(pairs.iter().filter_map(|&(_, bits, gain)| Some((bits, Value(gain?, None)))));

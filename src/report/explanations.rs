@@ -46,7 +46,7 @@ impl ExplanationReport {
                 format!(
                     "{}: {}, {score}.",
                     protein.id,
-                    class.map_or("predicted".into(), |class| format!("score of {class}"))
+                    class.map_or("score".into(), |class| format!("score of {class}"))
                 )
             };
             self.gallery.add(caption, protein.sequence.residues(), residues, Marks::default());

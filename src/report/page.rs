@@ -6,7 +6,7 @@ use super::markup::{Svg, Text, shortened};
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#222;background:#fff;max-width:62em;margin:2em auto;padding:0 1em}\
 h2{margin-top:2em;border-bottom:1px solid #ddd}figure{margin:1.2em 0;break-inside:avoid}svg{max-width:100%;height:auto;display:block}\
-figcaption{overflow-wrap:anywhere}button{font-size:11px;margin-left:.6em}div{overflow-x:auto}table{border-collapse:collapse;font-size:13px}\
+figcaption{overflow-wrap:anywhere;margin-bottom:.4em}button{font-size:11px;margin-left:.6em}div{overflow-x:auto}table{border-collapse:collapse;font-size:13px}\
 td,th{padding:.2em .7em;text-align:left;border-bottom:1px solid #ddd}@media print{button{display:none}}";
 
 const SAVE: &str = "document.querySelectorAll('figure').forEach((figure,i)=>figure.querySelector('button').onclick=()=>{\
@@ -56,7 +56,10 @@ impl Page {
     /// Says that only `shown` of `all` such `things` are there, if that is so.
     pub(super) fn left_out(&mut self, shown: usize, all: usize, things: &str, which: &str) {
         if shown < all {
-            self.paragraph(&format!("Of {all} {things}, {} are left out. These are {which}.", all - shown));
+            self.paragraph(&format!(
+                "Of {all} {things}, {} are left out. Those shown are {which}.",
+                all - shown
+            ));
         }
     }
 

@@ -106,11 +106,11 @@ pub(super) fn points(series: &[Series], titles: [&str; 2], joined: bool, guide: 
     for (i, (Series { name, points }, colour)) in series.iter().zip(SERIES.iter().cycle()).enumerate() {
         // Intervals at one place stand side by side.
         let shift = if all().any(|point| point.1.1.is_some()) {
-            3.0 * (i as f64 - (series.len() - 1) as f64 / 2.0)
+            2.0 * (i as f64 - (series.len() - 1) as f64 / 2.0)
         } else {
             0.0
         };
-        let at = |along: f64, value: f64| (x.at(along) + shift.clamp(-15.0, 15.0), y.at(value));
+        let at = |along: f64, value: f64| (x.at(along) + shift, y.at(value));
         if joined {
             svg.line(points.iter().map(|&(along, value)| at(along, value.0)), colour, 1.5);
         }

@@ -61,7 +61,7 @@ impl Gallery {
     pub(super) fn show(&self, page: &mut Page, things: &str) {
         if self.offered > 0 {
             page.heading("Residues");
-            page.paragraph("Orange residues speak for the call, and blue ones against it. Each protein has a scale of its own.");
+            page.paragraph("Orange residues raise the score, and blue ones lower it. Each protein has a scale of its own.");
             page.left_out(self.shown, self.offered, things, "the first of the input");
             page.append(&self.figures);
         }

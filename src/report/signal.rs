@@ -22,8 +22,14 @@ pub struct SignalReport {
 }
 
 impl SignalReport {
-    /// Counts one protein. One with a peptide and an `explanation` may also be drawn.
-    pub fn add(&mut self, protein: &Protein, call: Option<Call>, explanation: Option<&Explanation>) {
+    /// Counts one protein, whose `file` is named if there are several. One with a peptide and an `explanation` may also be drawn.
+    pub fn add(
+        &mut self,
+        protein: &Protein,
+        file: Option<&str>,
+        call: Option<Call>,
+        explanation: Option<&Explanation>,
+    ) {
         *self.counts.entry(call.map(|call| call.class)).or_default() += 1;
         let Some((call, Explanation { relevance, .. })) =
             call.filter(|call| call.class.is_peptide()).zip(explanation)
@@ -39,16 +45,15 @@ impl SignalReport {
                 (*sum, *count) = (*sum + f64::from(*share) / total, *count + 1);
             }
         }
-        let regions = call
-            .regions(residues)
-            .into_iter()
-            .flat_map(|Regions { n, h, c }| [("n", Some(n)), ("h", h), ("c", c)]);
+        let regions =
+            ["n", "h", "c"].into_iter().zip(call.regions(residues).map(Regions::each).unwrap_or_default());
         let regions = regions.filter_map(|(name, region)| Some((name, region?))).collect();
         let caption = || {
             let cut = call.site.map_or(String::new(), |site| {
                 format!(", cut after residue {} ({:.2})", site.position, site.probability)
             });
-            format!("{}: {} ({:.2}){cut}.", protein.id, call.class, call.probability)
+            let file = file.map_or(String::new(), |file| format!(" in {file}"));
+            format!("{}{file}: {} ({:.2}){cut}.", protein.id, call.class, call.probability)
         };
         self.gallery.add(caption, residues, relevance, Marks { site, regions });
     }
@@ -91,8 +96,14 @@ impl SignalReport {
 
 #[cfg(feature = "files")]
 impl crate::io::signal::Observer for SignalReport {
-    fn add(&mut self, protein: &Protein, call: Option<Call>, explanation: Option<&Explanation>) {
-        self.add(protein, call, explanation);
+    fn add(
+        &mut self,
+        protein: &Protein,
+        file: Option<&str>,
+        call: Option<Call>,
+        explanation: Option<&Explanation>,
+    ) {
+        self.add(protein, file, call, explanation);
     }
 
     fn text(&self) -> String {

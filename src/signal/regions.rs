@@ -24,6 +24,13 @@ pub struct Regions {
     pub c: Option<RangeInclusive<usize>>,
 }
 
+impl Regions {
+    /// The n-, h- and c-region in turn.
+    pub fn each(self) -> [Option<RangeInclusive<usize>>; 3] {
+        [Some(self.n), self.h, self.c]
+    }
+}
+
 impl Call {
     /// The regions of its peptide, given the `residues` that it was made for. The h-region is the stretch with the
     /// highest total hydropathy that leaves room for the other two, and follows a Tat peptide's twin arginines.
@@ -66,9 +73,9 @@ mod tests {
             peptide_probability: 1.0,
             site: Some(Site { position: peptide.len(), probability: 1.0 }),
         };
-        let Regions { n, h, c } = call.regions(peptide.as_bytes()).unwrap();
+        let regions = call.regions(peptide.as_bytes()).unwrap().each();
         Vec::from_iter(
-            [Some(n), h, c].into_iter().flatten().map(|region| &peptide[region.start() - 1..*region.end()]),
+            regions.into_iter().flatten().map(|region| &peptide[region.start() - 1..*region.end()]),
         )
         .join(" ")
     }

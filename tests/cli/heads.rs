@@ -15,7 +15,7 @@ fn every_neural_head_is_saved_and_predicts() {
     let folder = with_data();
     folder.write("new.faa", ">a\nDEKRDEKRHHNQSTYDEKR\n>empty\n>short\nL\n");
     for head in ["mlp", "attention", "transformer", "dme", "cdme"] {
-        let epochs = if head.ends_with("dme") { 12 } else { 60 };
+        let epochs = if head.ends_with("dme") { 30 } else { 300 };
         folder.run(&format!(
             "train data.faa --valid data.faa -e model@1,2 --head {head} --width 16 --epochs {epochs} -o m"
         ));
@@ -85,7 +85,7 @@ fn a_killed_run_resumes_to_the_same_model() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert!(checkpoints(&folder) == 1 && !folder.path("m").exists());
 
-    folder.run(arguments);
+    assert!(folder.exits(0, &arguments.replace("-q ", "")).1.contains("resuming after"));
     assert_eq!(checkpoints(&folder), 0, "the checkpoint was used, and then removed");
     folder.run(&format!("{arguments}2 --no-cache"));
     assert!(folder.bytes("m") == folder.bytes("m2"));

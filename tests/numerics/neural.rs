@@ -116,7 +116,7 @@ fn each_head_learns_what_no_linear_one_can() {
     // The middle class has no members, and must never be predicted.
     let targets = Targets::Classes { labels: labels.iter().map(|label| 2 * label).collect(), count: 3 };
     for head in HEADS {
-        let epochs = if matches!(head, Head::Mlp | Head::Transformer) { 60 } else { 8 };
+        let epochs = if head.reads_residues() { 8 } else { 60 };
         let scores =
             Neural::fit(small(head, epochs), &train, &targets, &Silent).unwrap().scores(&test).unwrap();
         let right = scores

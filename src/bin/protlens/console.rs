@@ -69,6 +69,12 @@ impl Progress for Console {
         }
     }
 
+    fn resumed(&self, work: &str) {
+        if !self.quiet {
+            self.bar.suspend(|| say(format_args!("resuming after {work}")));
+        }
+    }
+
     fn advance(&self, units: u64) -> Result<()> {
         self.bar.inc(units);
         if !self.quiet

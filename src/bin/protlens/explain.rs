@@ -19,9 +19,10 @@ use crate::labelled::{ModelArgs, proteins};
 
 type Table = TableWriter<Output>;
 
-/// Proteins that are explained at once. A reverse pass holds all that its forward pass computed, and shares its own
-/// work among the threads, so a few are enough.
+/// Proteins that are read at once.
 const CHUNK: usize = 64;
+/// Those that are explained at once. A reverse pass holds all that its forward pass computed, and shares its own
+/// work among the threads, so a few are enough.
 const AT_ONCE: usize = 4;
 
 /// Share a trained model's score among the residues and the sources
@@ -125,6 +126,9 @@ impl Explain {
         console.warn_about("records that repeat an id, all kept", &ids.repeats);
         console.warn_about("proteins without a sequence or an embedding, given an empty row", &missing);
         console.warn_about("records that look like DNA or RNA", &nucleotides);
+        if count + missing.count() == 0 {
+            console.warn("there are no proteins in the input");
+        }
         console.done(format_args!("explained {count} proteins"));
         Ok(())
     }

@@ -31,11 +31,15 @@ impl Info {
         let facts = match self.file.map(AnyModel::load).transpose()? {
             None => installation()?,
             Some(AnyModel::Signal(model)) => {
-                vec![
+                let embedder = model.language().map(|own| {
+                    ("embedder", format!("{}, layers {:?}, hash {}", own.location, own.layers, own.hash))
+                });
+                let facts = [
                     ("kind", "signal".into()),
                     ("architecture", model.architecture().to_string()),
                     ("residues_read", model.window().to_string()),
-                ]
+                ];
+                facts.into_iter().chain(embedder).collect()
             }
             Some(AnyModel::Fusion(fusion)) => {
                 [vec![("kind", "fusion".into())], fused(fusion.sources(), &fusion)].concat()
@@ -77,9 +81,12 @@ fn pipeline(model: &Model) -> Facts {
         ("training_proteins", model.training_ids().len().to_string()),
     ];
     facts.extend(model.estimate().map(|estimate| ("estimate", estimate.to_string())));
-    facts.extend(
-        model.locations().iter().map(|(hash, location)| ("embedder", format!("{location}, hash {hash}"))),
-    );
+    let embedder = |(location, source): (&String, &Source)| {
+        Some(format!("{location}, hash {}", source.origin.as_ref()?.weights.as_ref()?))
+    };
+    let mut embedders = Vec::from_iter(model.locations().iter().zip(model.sources()).filter_map(embedder));
+    embedders.dedup();
+    facts.extend(embedders.into_iter().map(|embedder| ("embedder", embedder)));
     facts.extend(fused(model.sources(), model.fusion()));
     facts.extend(
         [("head", head.to_string())]

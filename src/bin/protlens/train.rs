@@ -57,7 +57,7 @@ impl Train {
         );
         let model = training.resumable(console, |progress| {
             let label = training.labels.label.clone().unwrap_or_default();
-            let model = Model::train(&data, &recipe, progress)?.with_context(label, featuriser.locations());
+            let model = Model::train(&data, &recipe, progress)?.with_context(label, &featuriser.computed());
             model.save(output).map(|()| model)
         })?;
         console.done(info::summary(&model));

@@ -164,3 +164,11 @@ fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     let text = std::io::read_to_string(super::input::text(path)?).in_file(path)?;
     serde_json::from_str(&text).map_err(Error::invalid).in_file(path)
 }
+
+/// Where to look for an embedder that a model has `recorded`: where it has `moved`, or else there.
+pub(super) fn find_again<'a>(recorded: &'a str, moved: Option<&'a str>) -> Result<&'a str> {
+    let is_gone = moved.is_none() && Path::new(recorded).is_absolute() && !Path::new(recorded).exists();
+    crate::error::ensure!(!is_gone, "the model's embedder was at {recorded}; give its new place with -e");
+    // The model knows its own layers.
+    moved.map_or(Ok(recorded), |moved| Ok(split_layers(moved)?.0))
+}

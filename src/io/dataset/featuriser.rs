@@ -1,12 +1,10 @@
 //! The embeddings of proteins: computed, cached, or read from other tools' files.
 
-use std::collections::BTreeMap;
-
 use super::external::External;
 use crate::embed::{Embedder, Layers, Settings};
 use crate::error::ensure;
 use crate::ids::Tally;
-use crate::io::checkpoint::Checkpoint;
+use crate::io::checkpoint::{Checkpoint, find_again};
 use crate::io::embeddings::Joined;
 use crate::io::store::{Cache, Store, StoredResidues};
 use crate::linalg::{Origin, Source};
@@ -87,12 +85,10 @@ impl Featuriser {
         cache: Option<Cache>,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let computed =
-            Vec::from_iter(
-                model.sources().iter().filter_map(|source| source.origin.as_ref()).filter_map(|origin| {
-                    Some((model.locations().get(origin.weights.as_ref()?)?, origin.layer))
-                }),
-            );
+        let computed = model.locations().iter().zip(model.sources());
+        let computed = Vec::from_iter(
+            computed.filter_map(|(location, source)| Some((location, source.origin.as_ref()?.layer))),
+        );
         let groups = Vec::from_iter(computed.chunk_by(|a, b| a.0 == b.0));
         ensure!(
             moved.is_empty() || moved.len() == groups.len(),
@@ -100,12 +96,16 @@ impl Featuriser {
             groups.len(),
             moved.len()
         );
-        let wanted = |(i, layers): (usize, &&[(&String, usize)])| Wanted {
-            location: moved.get(i).unwrap_or(layers[0].0).clone(),
-            layers: Layers::Only(layers.iter().map(|layer| layer.1).collect()),
-            precision,
+        let wanted = |(i, layers): (usize, &&[(&String, usize)])| {
+            let location = find_again(layers[0].0, moved.get(i).map(String::as_str))?.into();
+            Ok(Wanted {
+                location,
+                layers: Layers::Only(layers.iter().map(|layer| layer.1).collect()),
+                precision,
+            })
         };
-        let featuriser = Self::new(groups.iter().enumerate().map(wanted).collect(), files, cache, progress)?;
+        let featuriser =
+            Self::new(groups.iter().enumerate().map(wanted).collect::<Result<_>>()?, files, cache, progress)?;
         Source::check_all(&featuriser.sources(), model.sources())?;
         Ok(featuriser.with_residues(model.head().0.reads_residues()))
     }
@@ -132,9 +132,13 @@ impl Featuriser {
         self.embedders.iter().map(|loaded| loaded.embedder.layers().len())
     }
 
-    /// For [`Model::with_context`].
-    pub fn locations(&self) -> BTreeMap<String, String> {
-        self.embedders.iter().map(|loaded| (loaded.hash.clone(), loaded.location.clone())).collect()
+    /// The sources that it computes, each with its embedder's location, for [`Model::with_context`].
+    pub fn computed(&self) -> Vec<(Source, String)> {
+        let locations = self
+            .embedders
+            .iter()
+            .flat_map(|loaded| loaded.embedder.layers().iter().map(|_| loaded.location.clone()));
+        self.sources().into_iter().zip(locations).collect()
     }
 
     /// The proteins of its files, without sequences; `None` if it has embedders, which need sequences.

@@ -25,6 +25,10 @@ pub(super) fn write_gff3(
     if let Some((site, score)) = peptide(call) {
         writeln!(out, "{id}\tprotlens\tSignal peptide\t1\t{site}\t{score:?}\t.\t.\tevidence={EVIDENCE}")?;
     }
+    if sequence.is_empty() {
+        // A feature needs a position, and Bakta takes no comments.
+        return Ok(());
+    }
     let start = peptide(call).map_or(1, |(site, _)| site + 1);
     writeln!(out, "{id}\tprotlens\tChain\t{start}\t{}\t.\t.\t.\tevidence={EVIDENCE}", sequence.len())
 }

@@ -39,7 +39,7 @@ pub(super) fn write(
         let file = file.map_or(String::new(), |file| format!(";{file}"));
         let attributes = format!("prediction={class};site_probability={probability}{file}");
         writeln!(out, "{id}\tprotlens\tsignal_peptide\t1\t{site}\t{score}\t.\t.\t{attributes}")?;
-        let regions = regions.map_or([const { None }; 3], |Regions { n, h, c }| [Some(n), h, c]);
+        let regions = regions.map(Regions::each).unwrap_or_default();
         for (name, region) in
             REGIONS.into_iter().zip(regions).filter_map(|(name, region)| Some((name, region?)))
         {

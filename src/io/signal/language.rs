@@ -1,7 +1,7 @@
 //! Finding the language model of an accurate signal peptide model.
 
 use crate::embed::{Layers, Settings};
-use crate::io::checkpoint::Checkpoint;
+use crate::io::checkpoint::{Checkpoint, find_again};
 use crate::signal::{Identity, Language, Model};
 use crate::tensor::Precision;
 use crate::{Progress, Result};
@@ -33,7 +33,12 @@ impl Language {
         progress: &dyn Progress,
     ) -> Result<Option<Self>> {
         let open = |own: &Identity| {
-            Self::open(moved.unwrap_or(&own.location), Layers::Only(own.layers.clone()), explains, progress)
+            Self::open(
+                find_again(&own.location, moved)?,
+                Layers::Only(own.layers.clone()),
+                explains,
+                progress,
+            )
         };
         model.language().map(open).transpose()
     }

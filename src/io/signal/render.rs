@@ -84,6 +84,10 @@ impl Renderer {
         Ok([calls, relevance, Vec::new()])
     }
 
+    pub(super) fn file(&self, record: &Record) -> Option<&str> {
+        self.files.get(record.file).map(String::as_str)
+    }
+
     pub(super) fn closing(&self) -> Texts {
         let calls = if matches!(self.format, Format::Json | Format::DeepSigJson) { "\n]\n" } else { "" };
         [calls.into(), Vec::new(), Vec::new()]
@@ -94,8 +98,7 @@ impl Renderer {
         let [mut rows, mut relevance] =
             self.delimiters.map(|delimiter| TableWriter::new(Vec::new(), delimiter));
         for record @ Record { protein, call, .. } in records {
-            let (residues, file) =
-                (protein.sequence.residues(), self.files.get(record.file).map(String::as_str));
+            let (residues, file) = (protein.sequence.residues(), self.file(record));
             let row = CallRow { file, ..CallRow::new(&protein.id, &protein.sequence, *call) }
                 .noting(protein.lacks_start(), "no true N-terminus (start_type=Edge)")
                 .noting(record.repeated_id, "repeated id");
@@ -104,8 +107,7 @@ impl Renderer {
                 Format::Tsv => rows.row(row)?,
                 Format::Gff3 => gff3::write(&mut calls, &row, residues.len(), regions())?,
                 Format::Json => {
-                    let regions =
-                        regions().map_or([const { None }; 3], |Regions { n, h, c }| [Some(n), h, c]);
+                    let regions = regions().map(Regions::each).unwrap_or_default();
                     let [n_region, h_region, c_region] =
                         regions.map(|region| region.map(|region| region.into_inner().into()));
                     write_element(&mut calls, record, Object { row, n_region, h_region, c_region })?
@@ -117,7 +119,10 @@ impl Renderer {
                 write_relevance(&mut relevance, protein, explanation, file)?;
             }
             if let Some(site) = call.and_then(|call| call.site).filter(|_| self.wanted[1]) {
-                fasta::write(&mut mature, protein, &residues[site.position..])?;
+                let description = file.map_or(protein.description.clone(), |file| {
+                    format!("{} file={file}", protein.description)
+                });
+                fasta::write(&mut mature, &protein.id, description.trim_start(), &residues[site.position..])?;
             }
         }
         calls.extend(rows.finish()?);

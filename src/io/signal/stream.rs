@@ -42,8 +42,14 @@ pub struct Destinations<'a> {
 
 /// Sees every protein of a run in order, and then sums it up.
 pub trait Observer: Send {
-    /// One protein. If it has a peptide, it has an explanation.
-    fn add(&mut self, protein: &Protein, call: Option<Call>, explanation: Option<&Explanation>);
+    /// One protein, with its `file` if there are several. If it has a peptide, it has an explanation.
+    fn add(
+        &mut self,
+        protein: &Protein,
+        file: Option<&str>,
+        call: Option<Call>,
+        explanation: Option<&Explanation>,
+    );
 
     /// What is written at the end.
     fn text(&self) -> String;
@@ -152,7 +158,7 @@ pub fn predict_stream(
         for record in &records {
             *files[record.file].entry(record.call.map(|call| call.class)).or_default() += 1;
             report.iter_mut().for_each(|(_, observer)| {
-                observer.add(&record.protein, record.call, record.explanation.as_ref())
+                observer.add(&record.protein, renderer.file(record), record.call, record.explanation.as_ref())
             });
         }
         progress.advance(records.len() as u64)

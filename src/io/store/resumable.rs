@@ -70,6 +70,10 @@ impl Progress for Resumable<'_> {
         self.progress.advance(units)
     }
 
+    fn resumed(&self, work: &str) {
+        self.progress.resumed(work);
+    }
+
     fn checkpoints(&self) -> Option<&dyn Checkpoints> {
         Some(self)
     }

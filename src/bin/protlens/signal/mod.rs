@@ -18,6 +18,8 @@ use protlens::{Error, Result};
 
 use crate::console::Console;
 
+const DEFAULT_EMBEDDER: &str = "esm2-35m@6,9";
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Predict(predict::Predict),
@@ -74,9 +76,9 @@ struct RecipeArgs {
     /// Protein FASTA for an accurate model to label, so that the fast network learns from it. May be repeated
     #[arg(long, value_name = "FASTA")]
     unlabelled: Vec<PathBuf>,
-    /// The language model of --arch accurate and --unlabelled, as for `embed`
-    #[arg(short, long, default_value = "esm2-35m@6,9")]
-    embedder: String,
+    /// The language model of --arch accurate and --unlabelled, as for `embed` [default: esm2-35m@6,9]
+    #[arg(short, long)]
+    embedder: Option<String>,
 }
 
 impl RecipeArgs {
@@ -94,11 +96,14 @@ impl RecipeArgs {
             proteins.iter().filter(|protein| !protein.lacks_start()).map(|protein| &protein.sequence),
         );
         if unlabelled.is_empty() && !self.unlabelled.is_empty() {
-            return Err(Error::invalid("the files of --unlabelled hold no proteins"));
+            return Err(Error::invalid("the files of --unlabelled hold no protein with a true N-terminus"));
         }
-        let (location, layers) = split_layers(&self.embedder)?;
+        let (location, layers) = split_layers(self.embedder.as_deref().unwrap_or(DEFAULT_EMBEDDER))?;
         let is_needed =
             self.arch == Architecture::Accurate || self.arch.gives_sites() && !unlabelled.is_empty();
+        if self.embedder.is_some() && !is_needed {
+            return Err(Error::invalid("-e needs --arch accurate or --unlabelled"));
+        }
         let language = is_needed.then(|| Language::open(location, layers, false, console)).transpose()?;
         job(recipe, Aids { language: language.as_ref(), unlabelled: &unlabelled })
     }
