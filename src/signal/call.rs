@@ -77,6 +77,15 @@ impl Beliefs {
         self.sites.iter_mut().flat_map(|logits| logits.iter_mut()).for_each(|logit| *logit *= sites);
     }
 
+    /// Lowers the logit of each type of peptide.
+    pub(super) fn doubt_peptides(&mut self, by: f32) {
+        self.classes
+            .iter_mut()
+            .zip(self.names)
+            .filter(|(_, class)| class.is_peptide())
+            .for_each(|(logit, _)| *logit -= by);
+    }
+
     /// Adds the logits of another network with the same outputs.
     pub(super) fn add(&mut self, other: &Self) {
         crate::tensor::add(&mut self.classes, &other.classes);

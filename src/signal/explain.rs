@@ -48,7 +48,7 @@ impl Explainer<'_> {
             let beliefs = if reader.is_some() {
                 predictor.beliefs(&[residues])?.remove(0)
             } else {
-                Predictor::combine(screened, None)
+                predictor.combine(screened, None)
             };
             let call = beliefs.call(residues);
             let unit = outputs.unit(call.class).expect("a call is of one of the classes");

@@ -26,6 +26,9 @@ const SUSPECT: f32 = 0.02;
 /// for it and the head where their logits are added.
 const ALONE: [f32; 2] = [0.85, 0.85];
 pub(super) const TOGETHER: [[f32; 2]; 2] = [[0.45, 0.35], [0.3, 0.38]];
+/// A fast model lowers the logit of a eukaryote's peptide by this, since training shows it few of the many eukaryotic
+/// proteins that have none.
+const EUKARYOTE_CAUTION: f32 = 0.35;
 /// Proteins whose logits and states are held at once.
 const CHUNK: usize = 4096;
 
@@ -166,11 +169,13 @@ impl Predictor {
     }
 
     /// The calibrated beliefs, given the screen's and perhaps the head's.
-    pub(super) fn combine(mut screened: Beliefs, read: Option<Beliefs>) -> Beliefs {
+    pub(super) fn combine(&self, mut screened: Beliefs, read: Option<Beliefs>) -> Beliefs {
         screened.scale(if read.is_some() { TOGETHER[0] } else { ALONE });
         if let Some(mut read) = read {
             read.scale(TOGETHER[1]);
             screened.add(&read);
+        } else if self.kingdom == Kingdom::Eukarya && self.reader.is_none() {
+            screened.doubt_peptides(EUKARYOTE_CAUTION);
         }
         screened
     }
@@ -199,7 +204,7 @@ impl Predictor {
                 },
             );
         }
-        Ok(screened.into_iter().zip(read).map(|(screened, read)| Self::combine(screened, read)).collect())
+        Ok(screened.into_iter().zip(read).map(|(screened, read)| self.combine(screened, read)).collect())
     }
 }
 
