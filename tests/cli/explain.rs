@@ -49,7 +49,7 @@ fn relevance_adds_up_through_every_head_and_fusion() {
         .iter()
         .chain(&fusions)
         .map(|options| format!("--label kind {options}"))
-        .chain(["--label lysine".into()])
+        .chain(["--label lysine --task numbers".into()])
     {
         let external = if options.contains("-x") { "-x other.h5" } else { "" };
         folder.run(&format!("train data.csv --valid data.csv -e model@1,2 {options} -o m"));

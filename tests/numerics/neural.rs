@@ -93,8 +93,8 @@ fn logits_gradients_and_relevance_match_pytorch() {
 /// Proteins of two classes that no linear head can tell apart: the signs of two features agree, or do not.
 fn exclusive_or(count: usize, seed: usize) -> (Inputs, Vec<usize>) {
     let values = drawn(seed, &[count, 4]).map(|x| x + x.signum());
-    // Each value comes four times, so that dropout leaves one.
-    let rows = Tensor::from_fn([count, 16], |i| values.row(i / 16)[i % 4]);
+    // Each value comes four times, so that dropout leaves one; twice negated, so that centring a row loses nothing.
+    let rows = Tensor::from_fn([count, 16], |i| values.row(i / 16)[i % 4] * [1.0, -1.0][i / 4 % 2]);
     let labels = values.chunks(4).map(|row| usize::from(row[0] * row[1] > 0.0)).collect();
     let source = |first: usize| {
         let protein = |i: usize| Tensor::from_fn([1 + i % 9, 2], |at| rows.row(i)[first + 2 * (at % 2)]);
