@@ -45,7 +45,7 @@ def main() -> None:
 
         toxins = [files / "protspace_3FTx.csv", "--label", "major_group", "-x", files / "protspace_3FTx_prott5.h5"]
         assert estimate(folder, *map(str, toxins)) > 0.9
-        grid = ["--fuse", "concat,svd", "--dim", "32", "--head", "logistic,neighbours,mlp", "--no-cache"]
+        grid = ["--fuse", "concat,svd", "--dim", "32", "--head", "logistic,neighbours,mlp", "--width", "128", "--no-cache"]
         ranking = subprocess.check_output([sys.argv[1], "compare", *map(str, toxins), *grid], text=True).splitlines()
         accuracies = [float(row["valid_accuracy"]) for row in csv.DictReader(ranking, delimiter="\t")]
         assert len(accuracies) == 6 and min(accuracies) > 0.8, ranking
