@@ -4,17 +4,13 @@ use protlens_kernels::Isa;
 use rayon::prelude::*;
 
 use super::{Tape, Var};
-use crate::tensor::{Tensor, dot};
+use crate::tensor::{Tensor, add_scaled, dot};
 
 /// The weight that [`Tape::mix`] gives each position of each sequence.
 pub(crate) fn mixing_shares(keys: &Tensor, query: &[f32]) -> Tensor {
     let mut shares = Tensor::from_fn(&keys.shape()[..2], |i| dot(keys.row(i), query) as f32);
     shares.chunks_mut(keys.shape()[1]).for_each(|scores| _ = Isa::active().softmax(scores));
     shares
-}
-
-fn add_scaled(sum: &mut [f32], factor: f32, term: &[f32]) {
-    Isa::active().zip(sum, [term], |sum, [term]| *sum += factor * term);
 }
 
 impl Tape<'_> {

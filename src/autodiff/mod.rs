@@ -29,6 +29,7 @@ pub(crate) use basic::NORM_EPSILON;
 pub use conv::Affine;
 pub use gradient::Gradient;
 use gradient::Gradients;
+pub(crate) use recurrent::split_gates;
 
 use crate::tensor::{Precision, Tensor};
 

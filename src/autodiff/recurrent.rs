@@ -8,6 +8,13 @@ use protlens_kernels::{Epilogue, Gates, Isa, Pooling};
 use super::{Gradient, Tape, Var};
 use crate::tensor::{PackedWeights, Tensor};
 
+/// The quarters of `row` as the gates `i`, `f`, `o` and `u`.
+pub(crate) fn split_gates(row: &[f32]) -> Gates<'_> {
+    let width = row.len() / 4;
+    let [input, forget, output, candidate] = [0, 1, 2, 3].map(|i| &row[i * width..][..width]);
+    Gates { input, forget, output, candidate }
+}
+
 fn spans(lengths: &[usize]) -> impl Iterator<Item = Range<usize>> {
     lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
 }
@@ -78,10 +85,8 @@ impl Tape<'_> {
                 cells.copy_within(before.start * width..before.end * width, rows.start * width);
             }
             for row in rows {
-                let [input, forget, output, candidate] =
-                    [0, 1, 2, 3].map(|i| &gates.row(row)[i * width..][..width]);
                 isa.lstm_step(
-                    Gates { input, forget, output, candidate },
+                    split_gates(gates.row(row)),
                     f32::INFINITY,
                     cells.row_mut(row),
                     states.row_mut(row),

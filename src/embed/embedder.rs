@@ -124,8 +124,7 @@ impl Embedder {
 
     /// The residues of `sequence` that are embedded.
     pub fn residues<'a>(&self, sequence: &'a Sequence) -> &'a [u8] {
-        &sequence.residues()
-            [..self.settings.max_length.map_or(sequence.len(), |most| sequence.len().min(most.get()))]
+        sequence.start(self.settings.max_length.map_or(usize::MAX, NonZeroUsize::get))
     }
 
     /// The embedding of each sequence. A repeated one is computed once.

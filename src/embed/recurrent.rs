@@ -114,10 +114,10 @@ impl InputMap {
     }
 }
 
-/// Updates `cell` and `hidden` from each row of `gates`, whose four quarters `name` tells apart.
+/// Updates `cell` and `hidden` from each row of `gates`, whose four quarters `split` tells apart.
 pub(super) fn update_cells(
     gates: &Tensor,
-    name: fn([&[f32]; 4]) -> Gates<'_>,
+    split: fn(&[f32]) -> Gates<'_>,
     clip: f32,
     cell: &mut [f32],
     hidden: &mut [f32],
@@ -125,12 +125,7 @@ pub(super) fn update_cells(
     let width = gates.cols() / 4;
     let rows = (gates.par_chunks(4 * width), cell.par_chunks_mut(width), hidden.par_chunks_mut(width));
     rows.into_par_iter().with_min_len(rows_per_task(4 * width)).for_each(|(gates, cell, hidden)| {
-        Isa::active().lstm_step(
-            name([0, 1, 2, 3].map(|i| &gates[i * width..(i + 1) * width])),
-            clip,
-            cell,
-            hidden,
-        );
+        Isa::active().lstm_step(split(gates), clip, cell, hidden);
     });
 }
 

@@ -8,6 +8,7 @@ use protlens_kernels::{Activation, Epilogue, Gates, Isa, Pooling};
 use super::model::{LanguageModel, Place, Sink, Vocabulary, Weights};
 use super::recurrent::{self, Below, InputMap, Row};
 use crate::Result;
+use crate::autodiff::split_gates;
 use crate::error::ensure;
 use crate::tensor::{PackedWeights, Precision, Tensor};
 
@@ -146,7 +147,11 @@ impl SeqVec {
         let mut hidden = Tensor::scratch([rows, self.shape.cell_width]);
         recurrent::update_cells(
             &gates,
-            |[input, candidate, forget, output]| Gates { input, forget, output, candidate },
+            |row| {
+                // ELMo's order is i, u, f, o.
+                let Gates { input, forget: candidate, output: forget, candidate: output } = split_gates(row);
+                Gates { input, forget, output, candidate }
+            },
             self.shape.cell_clip,
             cell,
             &mut hidden,

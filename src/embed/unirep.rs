@@ -2,11 +2,12 @@
 
 use std::sync::OnceLock;
 
-use protlens_kernels::{Epilogue, Gates, Isa};
+use protlens_kernels::{Epilogue, Isa};
 
 use super::model::{LanguageModel, Place, Reverse, Seeds, Sink, Vocabulary, Weights};
 use super::recurrent::{self, Below, InputMap};
 use crate::Result;
+use crate::autodiff::split_gates;
 use crate::relevance::{Leak, through_cell};
 use crate::tensor::{PackedWeights, Precision, Tensor, dot};
 
@@ -55,10 +56,6 @@ struct Step {
     candidate_input: Tensor,
     gates: Tensor,
     cell: Tensor,
-}
-
-fn name([input, forget, output, candidate]: [&[f32]; 4]) -> Gates<'_> {
-    Gates { input, forget, output, candidate }
 }
 
 pub(super) struct UniRep {
@@ -116,7 +113,7 @@ impl Layer {
         let kept = keeps.then(|| (m.clone(), Tensor::from_matrix(gates.matrix().block(.., 3 * m.cols()..))));
         Isa::active().zip(&mut m, [&from_input], |m, [x]| *m *= x);
         self.h.multiply(m.matrix(), gates.matrix_mut(), Epilogue::accumulate());
-        recurrent::update_cells(&gates, name, f32::INFINITY, cell, hidden);
+        recurrent::update_cells(&gates, split_gates, f32::INFINITY, cell, hidden);
         kept.map(|(from_state, candidate_input)| Step {
             from_input,
             from_state,
@@ -142,7 +139,7 @@ impl Layer {
         let (mut below, mut cell_factors) =
             (Tensor::zeros([steps.len(), if back.below.is_some() { width } else { 1 }]), vec![0.0; width]);
         for (i, step) in steps.iter().enumerate().rev() {
-            let gates = name([0, 1, 2, 3].map(|gate| &step.gates[gate * width..][..width]));
+            let gates = split_gates(&step.gates);
             let candidate = through_cell(gates, &step.cell, factors.row(i), &mut cell_factors);
             let [mut to_input, mut to_state] = [step.from_state.clone(), step.from_input.clone()];
             let mut to_m = Tensor::scratch([1, width]);

@@ -25,18 +25,13 @@ pub use sources::{InMemory, Origin, Rows, Source, Sources};
 pub use standardiser::Standardiser;
 pub use svd::Svd;
 
-use protlens_kernels::{Epilogue, Isa};
+use protlens_kernels::Epilogue;
 
-use crate::tensor::{MatRef, Real, Tensor};
+use crate::tensor::{MatRef, Real, Tensor, add_scaled};
 
 /// `a·b`.
 pub fn multiply<T: Real>(a: MatRef<'_, T>, b: MatRef<'_, T>) -> Tensor<T> {
     Tensor::product(a, b, Epilogue::store())
-}
-
-/// `y += factor·x`.
-fn add_scaled<T: Real>(y: &mut [T], factor: T, x: &[T]) {
-    Isa::active().zip(y, [x], |y, [x]| *y += factor * x);
 }
 
 /// Where a recursion cuts `len`: near the middle, on a register tile's edge where it can.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use protlens_kernels::{Epilogue, Gates, Isa};
+use protlens_kernels::{Epilogue, Isa};
 
 use super::layer::Layer;
 use super::network::{Input, Node};
-use crate::autodiff::{NORM_EPSILON, mixing_shares};
+use crate::autodiff::{NORM_EPSILON, mixing_shares, split_gates};
 use crate::relevance::{self, ConvRule, Leak, LookupRule, Rule, multiply, through_cell, through_pool};
 use crate::tensor::{self, MatRef, Tensor};
 
@@ -107,11 +107,6 @@ impl Layer {
     }
 }
 
-fn gates(row: &[f32]) -> Gates<'_> {
-    let [input, forget, output, candidate] = [0, 1, 2, 3].map(|i| &row[i * row.len() / 4..][..row.len() / 4]);
-    Gates { input, forget, output, candidate }
-}
-
 /// The relevance of an LSTM's `inputs` for one protein, given its `states` and their `factors`.
 fn through_lstm(
     inputs: &Tensor,
@@ -130,7 +125,7 @@ fn through_lstm(
         Tensor::product(earlier.matrix(), weights.matrix(), Epilogue::store().residual(inputs.matrix()));
     let mut cell = vec![0.0; width];
     for &row in &order {
-        isa.lstm_step(gates(all_gates.row(row)), f32::INFINITY, &mut cell, earlier.row_mut(row));
+        isa.lstm_step(split_gates(all_gates.row(row)), f32::INFINITY, &mut cell, earlier.row_mut(row));
         cells.row_mut(row).copy_from_slice(&cell);
     }
 
@@ -140,8 +135,12 @@ fn through_lstm(
         vec![0.0; width],
     );
     for (step, &row) in order.iter().enumerate().rev() {
-        let candidate =
-            through_cell(gates(all_gates.row(row)), cells.row(row), factors.row(row), &mut cell_factors);
+        let candidate = through_cell(
+            split_gates(all_gates.row(row)),
+            cells.row(row),
+            factors.row(row),
+            &mut cell_factors,
+        );
         tensor::add(&mut shares.row_mut(row)[3 * width..], &candidate);
         if let Some(before) = step.checked_sub(1).map(|step| order[step]) {
             isa.gemm_serial(

@@ -172,6 +172,11 @@ pub(crate) fn add<T: Real>(sum: &mut [T], term: &[T]) {
     Isa::active().zip(sum, [term], |sum, [term]| *sum += term);
 }
 
+/// `y += factor·x`.
+pub(crate) fn add_scaled<T: Real>(y: &mut [T], factor: T, x: &[T]) {
+    Isa::active().zip(y, [x], |y, [x]| *y += factor * x);
+}
+
 /// `Σ aᵢ·bᵢ` in `f64`.
 pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> f64 {
     Isa::active().dot(a, b)
