@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+#[cfg(target_arch = "aarch64")]
+use crate::simd::Neon;
 #[cfg(target_arch = "x86_64")]
 use crate::simd::{Avx2, Avx512};
 
@@ -16,6 +18,8 @@ pub(crate) enum Level {
     Avx512(Avx512),
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
+    #[cfg(target_arch = "aarch64")]
+    Neon(Neon),
     Portable,
 }
 
@@ -28,6 +32,8 @@ macro_rules! dispatch {
             $crate::isa::Level::Avx512($simd) => $crate::isa::dispatch!(@enter $simd => $body),
             #[cfg(target_arch = "x86_64")]
             $crate::isa::Level::Avx2($simd) => $crate::isa::dispatch!(@enter $simd => $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::isa::Level::Neon($simd) => $crate::isa::dispatch!(@enter $simd => $body),
             $crate::isa::Level::Portable => {
                 let $simd = $crate::simd::Portable;
                 $crate::isa::dispatch!(@enter $simd => $body)
@@ -49,6 +55,8 @@ impl Isa {
             levels.extend(Avx512::detect().map(Level::Avx512));
             levels.extend(Avx2::detect().map(Level::Avx2));
         }
+        #[cfg(target_arch = "aarch64")]
+        levels.extend(Neon::detect().map(Level::Neon));
         levels.push(Level::Portable);
         levels.into_iter().map(Self).collect()
     }
@@ -77,13 +85,15 @@ impl Isa {
         *ACTIVE
     }
 
-    /// `avx512`, `avx2` or `portable`.
+    /// `avx512`, `avx2`, `neon` or `portable`.
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             Level::Avx512(_) => "avx512",
             #[cfg(target_arch = "x86_64")]
             Level::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(_) => "neon",
             Level::Portable => "portable",
         }
     }

@@ -2,7 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::x86::{integer_vector, vector};
+use super::register::vector;
+use super::x86::integer_vector;
 use super::{Simd, Vector, VectorF32, VectorI32};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,11 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod register;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -19,6 +23,8 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 
 use bytemuck::Pod;
 
+#[cfg(target_arch = "aarch64")]
+pub(crate) use neon::Neon;
 pub(crate) use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx512::Avx512};
@@ -50,6 +56,11 @@ pub trait Simd: Copy + Send + Sync {
         // SAFETY: SSE is part of x86-64, and a prefetch never faults.
         unsafe {
             std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+        }
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: the instruction is part of AArch64, and never faults.
+        unsafe {
+            std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
         }
         let _ = address;
     }
@@ -132,14 +143,14 @@ pub trait VectorF32: Vector<Scalar = f32> {
 /// A register of 32-bit lanes, each a sum or a pair of 16-bit factors.
 pub trait VectorI32<S: Simd>: Copy {
     fn splat(simd: S, value: i32) -> Self;
-    /// `values` must fill it.
+    /// Pairs to multiply by, in whatever order the products want them. `values` must fill it.
     fn load(simd: S, values: &[i32]) -> Self;
     fn to_f32(self) -> S::F32;
     /// Rounds both to the nearest 16-bit integers, which must fit, and pairs them lane by lane.
     fn from_pairs(low: S::F32, high: S::F32) -> Self;
     /// Writes as many lanes as fit.
     fn store(self, values: &mut [i32]);
-    /// `self + a₀·b₀ + a₁·b₁` in each lane.
+    /// `self + a₀·b₀ + a₁·b₁` in each lane, for an `a` from `splat` and a `b` from `load`.
     fn add_pair_products(self, a: Self, b: Self) -> Self;
 
     /// The same, in one instruction.

@@ -36,4 +36,8 @@ fn detection_ends_in_portable_and_obeys_the_environment() {
     assert_eq!(available.last().map(|isa| isa.name()), Some("portable"));
     let wanted = std::env::var("PROTLENS_ISA").unwrap_or_else(|_| available[0].name().into());
     assert_eq!(Isa::active().name(), wanted);
+    // Set by whoever runs these tests on an emulated processor, and so knows what it has.
+    if let Ok(expected) = std::env::var("EXPECTED_ISA") {
+        assert_eq!(available[0].name(), expected);
+    }
 }
