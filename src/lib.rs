@@ -38,6 +38,7 @@ pub mod protein;
 pub mod random;
 pub mod relevance;
 pub mod report;
+mod shard;
 pub mod signal;
 pub mod tensor;
 
@@ -45,3 +46,4 @@ pub use checkpoints::Checkpoints;
 pub use error::{Error, Result};
 pub use progress::{Progress, Silent};
 pub use protlens_kernels as kernels;
+pub use shard::{Selection, Shard};

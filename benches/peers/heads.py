@@ -1,99 +1,130 @@
-"""Times the training of heads in protlens, scikit-learn and PyTorch.
+"""`train` and `predict` on real embeddings beside scikit-learn and NumPy, and the MLP's step beside PyTorch."""
 
-    python heads.py mlp
-    python heads.py logistic --data train.fasta --valid valid.fasta --label fold --sources a.npy b.npy
-
-Prints one JSON line for each job and peer. The sources are from `protlens embed`, of both FASTA files in that order.
-"""
-
-import argparse
 import re
-import subprocess
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import scipy.special
 import torch
-from common import binary, cargo, criterion, fastest, report
+from common import Bench, Clock, Peer, criterion, library, protlens, read_fasta
+from formats import read_npy, scaled, write_npy
 from safetensors.numpy import load_file
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from torch import nn
 
 
-def objective(x: np.ndarray, labels: np.ndarray, weights: np.ndarray, intercepts: np.ndarray) -> float:
-    """scikit-learn's at C = 1, summed over the rows, in f64."""
-    weights = weights.astype(np.float64)
-    logits = scipy.special.log_softmax(x @ weights + intercepts, axis=1)
-    return float(0.5 * (weights**2).sum() - logits[np.arange(len(x)), labels].sum())
+def embedded(bench: Bench, embedder: str | Path) -> Path:
+    """The training and then the validation proteins."""
+    path = bench.kept / f"folds-{Path(embedder).name}.npy"
+    if not path.exists():
+        protlens("embed", bench.folds / "train.fasta", bench.folds / "valid.fasta", "-e", embedder, "-o", path)
+    return path
 
 
-def logistic(args: argparse.Namespace) -> None:
-    """The whole of `train`; scikit-learn's `fit` alone; and our library, stopped once it has passed that objective."""
-    names = re.findall(rf"^>.*\b{args.label}=(\S+)", Path(args.data).read_text(), re.MULTILINE)
-    labels = np.unique(names, return_inverse=True)[1]
-    sources = [np.load(path)[: len(labels)] for path in args.sources]
-    x = np.hstack([source / np.linalg.norm(source, axis=1, keepdims=True) for source in sources])
-    x = (x - x.mean(0)) / x.std(0)
-    job = f"logistic {x.shape[0]}x{x.shape[1]}, {labels.max() + 1} classes"
+def linear(bench: Bench, job: str, embedders: list[str | Path], count: int, label: str) -> None:
+    """At C = 1. The command goes on to a lower objective than scikit-learn's; the library stops once it has passed it."""
+    (headers, sequences), held = read_fasta(bench.folds / "train.fasta"), len(read_fasta(bench.folds / "valid.fasta")[0])
+    more_headers, more_sequences = read_fasta(bench.folds / "valid.fasta")
+    folds = [re.findall(r"fold=(\S+)", header)[0] for header in headers + more_headers]
+    labels = {"fold": folds, "helical": [fold[0] == "a" for fold in folds], "length": list(map(len, sequences + more_sequences))}
+    step = len(headers) // count
+    rows = [*range(0, step * count, step), *range(len(headers), len(headers) + held, step)]
+    table, paths = bench.scratch / "labels.tsv", [bench.scratch / f"{i}.npy" for i in range(len(embedders))]
+    for path, embedder in zip(paths, embedders):
+        write_npy(path, ids := [f"p{row}" for row in rows], np.load(embedded(bench, embedder))[rows])
+    parts = ["train"] * count + ["valid"] * (len(rows) - count)
+    pl.DataFrame({"id": ids, "label": [labels[label][row] for row in rows], "set": parts}).write_csv(table, separator="\t")
+    task, problem, fitted = "numbers" if label == "length" else "classes", bench.scratch / "problem.npy", []
 
-    with tempfile.NamedTemporaryFile() as model:
-        command = [binary(), "-q", "train", args.data, "--valid", args.valid, "--label", args.label, "--paper", "--no-cache"]
-        command += ["-o", model.name, *(f"--external={path}" for path in args.sources)]
-        start = time.perf_counter()
-        subprocess.run(command, check=True)
-        seconds = time.perf_counter() - start
-        linear = load_file(model.name)["linear"]
-    report(job, "protlens process", seconds=seconds, objective=objective(x, labels, linear[:-1], linear[-1]))
+    def peer(clock: Clock) -> None:
+        y = pl.read_csv(table, separator="\t")["label"].to_numpy()
+        y = y.astype(np.float32) if task == "numbers" else np.unique(y, return_inverse=True)[1]
+        x = np.hstack([scaled(read_npy(path)[1]) for path in paths])
+        x = (x - x[:count].mean(0)) / x[:count].std(0)
+        with clock.core():
+            model = (Ridge() if task == "numbers" else LogisticRegression(max_iter=5000)).fit(x[:count], y[:count])
+        model.score(x[count:], y[count:])
+        fitted[:] = [model, x[:count], y[:count]]
 
-    start = time.perf_counter()
-    peer = LogisticRegression(max_iter=5000).fit(x, labels)
-    seconds, goal = time.perf_counter() - start, objective(x, labels, peer.coef_.T, peer.intercept_)
-    report(job, "sklearn", seconds=seconds, objective=goal)
+    def ours() -> float:
+        model, x, y = fitted
+        np.save(problem, np.column_stack([y, x]).astype(np.float32))
+        if task == "numbers":
+            return library("linear", problem, task, 0)[0]
+        weights, scores = model.coef_.astype(float), model.decision_function(x).astype(float)
+        # scikit-learn gives two classes one vector; we give each half of it, and so half of its penalty.
+        logits, penalty = (np.column_stack([0 * scores, scores]), 0.25) if scores.ndim == 1 else (scores, 0.5)
+        own = np.searchsorted(model.classes_, y)
+        goal = penalty * (weights**2).sum() - scipy.special.log_softmax(logits, axis=1)[np.arange(len(x)), own].sum()
+        attempts = (library("linear", problem, task, tolerance) for tolerance in ("1e-2", "3e-3", "1e-3", "3e-4", "1e-4", "1e-6"))
+        return next(seconds for seconds, objective in attempts if objective <= goal)
 
-    with tempfile.NamedTemporaryFile() as rows:
-        np.column_stack([labels, x]).astype("<f4").tofile(rows.name)
-        for tolerance in ("1e-2", "3e-3", "1e-3", "3e-4", "1e-4"):
-            seconds, found = map(
-                float, cargo("bench", "--bench", "logistic", "--", rows.name, str(x.shape[1]), tolerance).split()
-            )
-            if found <= goal:
-                break
-    report(job, "protlens library", seconds=seconds, objective=found)
+    options: list[str | Path] = [*(f"-x{path}" for path in paths), "--task", task, "--paper", "--no-cache"]
+    bench.row(job, {"scikit-learn": peer}, [["train", table, *options, "-o", bench.scratch / "model"]], ours)
 
 
-def mlp(args: argparse.Namespace) -> None:
-    """The paper's MLP on 1,000 features."""
-    for width in (2048, 16384):
-        job = f"mlp step, width {width}, batch 128"
-        report(job, "protlens", ms=1e3 * criterion("heads", f"step/mlp {width}"))
-        layers = [nn.Linear(1000, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Dropout(0.1), nn.Linear(width, 1195)]
-        model, x, y = nn.Sequential(*layers), torch.randn(128, 1000), torch.randint(1195, (128,))
-        sgd = torch.optim.SGD(model.parameters(), 1e-4, 0.9, weight_decay=1e-5, nesterov=True, fused=True)
+def predict(bench: Bench, job: str, count: int) -> None:
+    """The class, its probability and the nearest of 12,312 training proteins."""
+    model, rows, out = bench.kept / "folds.safetensors", bench.scratch / "new.npy", bench.scratch / "out.tsv"
+    source = embedded(bench, "esm2-35m")
+    if not model.exists():
+        data = [bench.folds / "train.fasta", "--valid", bench.folds / "valid.fasta", "--label", "fold"]
+        protlens("train", *data, "-x", source, "--paper", "--no-cache", "-o", model)
+    known = np.load(source)[:count]
+    write_npy(rows, [f"p{i}" for i in range(count)], known + np.random.default_rng(0).normal(0, 0.02, known.shape).astype("f"))
 
-        def step() -> None:
+    def peer(clock: Clock) -> None:
+        tensors, (ids, x) = load_file(model), read_npy(rows)
+        with clock.core():
+            x, found = (scaled(x) - tensors["standardiser"][0]) * tensors["standardiser"][1], []
+            for part in np.split(x, range(512, len(x), 512)):
+                logits, similarities = (
+                    part @ tensors["linear"][:-1] + tensors["linear"][-1],
+                    scaled(part) @ tensors["neighbours"].T,
+                )
+                found.append((logits.argmax(1), scipy.special.softmax(logits, 1).max(1), similarities.argmax(1)))
+        columns = dict(zip(("prediction", "confidence", "nearest"), map(np.concatenate, zip(*found))))
+        pl.DataFrame({"id": ids} | columns).write_csv(out, separator="\t")
+
+    bench.row(job, {"NumPy": peer}, [["predict", model, "-x", rows, "-o", out]], lambda: library("predict", model, rows)[0])
+
+
+def mlp_step(width: int, bf16: bool) -> Peer:
+    """The paper's MLP on 128 rows of 1,000 features."""
+    layers = [nn.Linear(1000, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Dropout(0.1), nn.Linear(width, 1195)]
+    model, x, y = nn.Sequential(*layers), torch.randn(128, 1000), torch.randint(1195, (128,))
+    sgd = torch.optim.SGD(model.parameters(), 1e-4, 0.9, weight_decay=1e-5, nesterov=True, fused=True)
+
+    def step(clock: Clock) -> None:
+        with clock.core():
             sgd.zero_grad()
-            with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
+            with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
                 loss = nn.functional.cross_entropy(model(x), y)
             loss.backward()
             sgd.step()
 
-        for precision in args.precisions:
-            report(job, f"torch {precision}", ms=1e3 * fastest(step, 4))
+    step(Clock())
+    return step
 
 
-def main() -> None:
-    jobs = {job.__name__: job for job in (logistic, mlp)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=jobs)
-    for option in ("--data", "--valid", "--label"):
-        parser.add_argument(option)
-    parser.add_argument("--sources", nargs="+")
-    parser.add_argument("--precisions", nargs="+", choices=["f32", "bf16"], default=["f32", "bf16"])
-    args = parser.parse_args()
-    jobs[args.job](args)
-
-
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> None:
+    jobs: list[tuple[str, list[str | Path], int, str]] = [
+        ("Logistic, 200 × 480, 2 classes", ["esm2-35m"], 200, "helical"),
+        ("Logistic, 12,312 × 480, 2 classes", ["esm2-35m"], 12_312, "helical"),
+        ("Logistic, 12,312 × 480, 1,195 classes", ["esm2-35m"], 12_312, "fold"),
+        ("Logistic, 12,312 × 2,700, 1,195 classes", [bench.unirep or "", "esm2-8m", "esm2-35m"], 12_312, "fold"),
+        ("Ridge, 12,312 × 800", ["esm2-8m", "esm2-35m"], 12_312, "length"),
+    ]
+    for job, embedders, count, label in jobs:
+        if bench.wants(job, slow=label == "fold") and all(embedders):
+            linear(bench, job, embedders, count, label)
+    for job, count in [("`predict`, one protein", 1), ("`predict`, 10,007 proteins", 10_007)]:
+        if bench.wants(job):
+            predict(bench, job, count)
+    for width in (2048, 16_384):
+        if bench.wants(job := f"MLP step, {width:,} wide", slow=width > 2048):
+            # Without its instructions, bf16 is many times slower.
+            has_bf16 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+            peers = {"PyTorch": mlp_step(width, False)} | ({"PyTorch, `bf16`": mlp_step(width, True)} if has_bf16 else {})
+            bench.row(job, peers, [], lambda: criterion("heads", f"step/mlp {width}"))

@@ -1,72 +1,73 @@
-"""Times signal peptide prediction and training beside ONNX Runtime and PyTorch, on the built-in network.
+"""`signal predict` and its training beside ONNX Runtime and PyTorch, which run our own network."""
 
-    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python signal_peptides.py proteome.faa
-
-Prints one JSON line for each job and peer. The peers get tokens in memory, at their best batch size.
-"""
-
-import argparse
-import subprocess
 import sys
-import tempfile
-from functools import partial
+from functools import cache
 from pathlib import Path
 
+import esm
 import numpy as np
 import onnxruntime
+import polars as pl
 import torch
 import torch.nn.functional as F
-from common import ROOT, binary, criterion, fastest, peak_megabytes, report
+from common import ROOT, Bench, Clock, Peer, criterion, library, read_fasta, sample, write_fasta
 
 sys.path.append(str(ROOT / "fixtures"))
-from make_signal import WINDOW, SignalNetwork
+from make_signal import AMINO_ACIDS, ANY_KINGDOM, DILATIONS, WINDOW, SignalNetwork
+
+# The fastest of 8, 20, 50, 200 and 1,000.
+BATCH = 50
+TOKENS = np.array([AMINO_ACIDS.find(chr(byte)) % 21 for byte in range(256)])
 
 
-def whole_process(fasta: Path, folder: Path) -> None:
-    records = [">" + record + "\n" for record in ("\n" + fasta.read_text()).split("\n>")[1:]]
-    thousand, million = folder / "thousand.faa", folder / "million.faa"
-    thousand.write_text("".join(records[:1000]))
-    with million.open("w") as file:
-        file.writelines(f">{i}_{records[i % len(records)][1:]}" for i in range(1_000_000))
-    a, b, c = np.ones((3, 2048, 2048), dtype=np.float32)
-    report("gemm 2048x2048x2048", "openblas", ms=1e3 * fastest(partial(np.matmul, a, b, out=c)))
-    predict = [binary(), "signal", "predict", "-q", "-o", str(folder / "calls.tsv")]
-    for job, options in [("1000 proteins", []), ("with relevance", ["--relevance", str(folder / "relevance.tsv")])]:
-        run = partial(subprocess.run, [*predict, str(thousand), *options], check=True)
-        report(job, "protlens process", ms=1e3 * fastest(run, 2))
-    accurate = partial(subprocess.run, [*predict, str(fasta), "--accurate"], check=True)
-    report("the whole file with --accurate", "protlens process", ms=1e3 * fastest(accurate))
-    report("a million proteins", "protlens process", megabytes=peak_megabytes([*predict, str(million)]))
+def tokenise(sequences: list[str]) -> list[np.ndarray]:
+    text = "".join(sequence[:WINDOW].ljust(WINDOW, "X") for sequence in sequences).encode()
+    return np.split(TOKENS[np.frombuffer(text, np.uint8)].reshape(-1, WINDOW), range(BATCH, len(sequences), BATCH))
 
 
-def inference(folder: Path) -> None:
-    report("predict 1000", "protlens", ms=1e3 * criterion("signal", "signal/predict 1000"))
-    tokens, kingdoms = torch.randint(20, (1000, WINDOW)), torch.full((1000,), 4)
-    best = []
-    # ONNX Runtime has a faster, channel-blocked convolution that only two-dimensional graphs reach.
-    for planar in (False, True):
-        path, axes = str(folder / "signal.onnx"), {"tokens": {0: "batch"}, "kingdoms": {0: "batch"}}
-        network = SignalNetwork.built_in(planar).eval()
-        torch.onnx.export(network, (tokens, kingdoms), path, input_names=list(axes), dynamic_axes=axes, dynamo=False)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        session = onnxruntime.InferenceSession(path, options)
-        for size in (8, 20, 50, 200, 1000):
-            feeds = [{"tokens": t.numpy(), "kingdoms": k.numpy()} for t, k in zip(tokens.split(size), kingdoms.split(size))]
-            best.append(fastest(lambda: [session.run(None, feed) for feed in feeds], 0.5))
-    report("predict 1000", "onnxruntime", ms=1e3 * min(best))
+@cache
+def export(folder: Path, planar: bool) -> Path:
+    """ONNX Runtime has a faster, channel-blocked convolution that only two-dimensional graphs reach."""
+    path, axes = folder / f"signal-{planar}.onnx", {"tokens": {0: "batch"}, "kingdoms": {0: "batch"}}
+    example = torch.zeros(2, WINDOW, dtype=torch.long), torch.zeros(2, dtype=torch.long)
+    torch.onnx.export(
+        SignalNetwork.built_in(planar).eval(), example, path, input_names=list(axes), dynamic_axes=axes, dynamo=False
+    )
+    return path
 
 
-def training() -> None:
-    report("training step of 32", "protlens", ms=1e3 * criterion("signal", "signal/train 40 steps") / 40)
+def screen(session: onnxruntime.InferenceSession, sequences: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of each class, and the best site."""
+    outputs = [session.run(None, {"tokens": own, "kingdoms": np.full(len(own), ANY_KINGDOM)}) for own in tokenise(sequences)]
+    odds = np.exp(np.concatenate([classes for classes, _ in outputs]))
+    return odds / odds.sum(1, keepdims=True), np.concatenate([residues[:, 0].argmax(1) for _, residues in outputs])
+
+
+@torch.no_grad()
+def deep_taylor(network: SignalNetwork, tokens: torch.Tensor) -> torch.Tensor:
+    """The z⁺ rule, from the highest logit back to the positions."""
+    states = [(F.embedding(tokens, network.table) + network.context[ANY_KINGDOM]).relu().transpose(1, 2)]
+    for layer, dilation in enumerate(DILATIONS):
+        states.append((states[-1] + network.conv(states[-1], layer, dilation)).relu())
+    strongest, places = states.pop().max(2, keepdim=True)
+    score, call = network.conv(strongest, len(DILATIONS) + 1).max(1)
+    shares = strongest * network.weights[-1].relu()[call[:, 0]]
+    relevance = torch.zeros_like(states[0]).scatter_(2, places, shares * (score.relu() / (shares.sum(1) + 1e-20))[:, None])
+    for x, weight, dilation in reversed(list(zip(states, network.weights, DILATIONS))):
+        options = {"padding": 2 * dilation, "dilation": dilation}
+        quotients = relevance / (F.conv1d(x, weight.relu(), **options) + x + 1e-20)
+        relevance = x * (F.conv_transpose1d(quotients, weight.relu(), **options) + quotients)
+    return relevance.sum(1)
+
+
+def training_step(planar: bool) -> Peer:
     tokens, kingdoms = torch.randint(20, (32, WINDOW)), torch.randint(5, (32,))
     classes, sites, regions = torch.randint(7, (32,)), torch.randint(WINDOW, (6,)), torch.randint(7, (32, WINDOW))
-    best = []
-    for planar in (False, True):
-        network = SignalNetwork.built_in(planar).train()
-        optimiser = torch.optim.AdamW(network.parameters(), 1e-4, fused=True)
+    network = SignalNetwork.built_in(planar).train()
+    optimiser = torch.optim.AdamW(network.parameters(), 1e-4, fused=True)
 
-        def step() -> None:
+    def step(clock: Clock) -> None:
+        with clock.core():
             class_logits, residue_logits = network(tokens, kingdoms)
             loss = F.cross_entropy(class_logits, classes) + F.cross_entropy(residue_logits[:6, 0], sites)
             optimiser.zero_grad()
@@ -74,18 +75,54 @@ def training() -> None:
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
 
-        best.append(fastest(step, 2))
-    report("training step of 32", "torch", ms=1e3 * min(best))
+    return step
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fasta", type=Path, help="at least 1,000 proteins")
-    with tempfile.TemporaryDirectory() as folder:
-        whole_process(parser.parse_args().fasta, Path(folder))
-        inference(Path(folder))
-    training()
+def run(bench: Bench) -> None:
+    proteins, fasta, out = bench.proteins(), bench.scratch / "in.faa", bench.scratch / "out.tsv"
 
+    def in_onnx(clock: Clock, planar: bool = True, accurate: bool = False) -> None:
+        session, (ids, sequences) = esm.session(export(bench.kept, planar)), read_fasta(fasta)
+        language = accurate and esm.session(esm.export(bench.kept, "esm2-35m", 9))
+        with clock.core():
+            classes, sites = screen(session, sequences)
+            # The small network on ESM-2's states is left out, in the peer's favour.
+            if language:
+                esm.embed(language, [sequences[i][:WINDOW] for i in np.flatnonzero(classes[:, :5].sum(1) > 0.02)])
+        pl.DataFrame({"id": ids, "class": classes.argmax(1), "p": classes.max(1), "site": sites}).write_csv(out, separator="\t")
 
-if __name__ == "__main__":
-    main()
+    def in_pytorch(clock: Clock) -> None:
+        network, (ids, sequences) = SignalNetwork.built_in().eval(), read_fasta(fasta)
+        with clock.core():
+            relevance = torch.cat([deep_taylor(network, torch.from_numpy(own)) for own in tokenise(sequences)]).numpy()
+        rows = {"id": pl.Series(ids).gather(np.arange(len(ids)).repeat(WINDOW)), "position": np.tile(np.arange(WINDOW), len(ids))}
+        pl.DataFrame(rows | {"relevance": relevance.ravel()}).write_csv(out, separator="\t")
+
+    either: dict[str, Peer] = {"ONNX Runtime": in_onnx, "ONNX Runtime, 1-D": lambda clock: in_onnx(clock, planar=False)}
+    jobs: list[tuple[str, list[str], str, list[str | Path], dict[str, Peer]]] = [
+        ("Signal peptides, one protein", proteins[:1], "fast", [], either),
+        ("Signal peptides, a proteome", proteins, "fast", [], either),
+        (
+            "Signal peptides, `--relevance`",
+            proteins,
+            "relevance",
+            ["--relevance", bench.scratch / "r.tsv"],
+            {"PyTorch": in_pytorch},
+        ),
+        (
+            "Signal peptides, `--accurate`, 500",
+            sample(proteins, 500),
+            "accurate",
+            ["--accurate"],
+            {"ONNX Runtime": lambda clock: in_onnx(clock, accurate=True)},
+        ),
+    ]
+    for job, sequences, mode, options, peers in jobs:
+        if bench.wants(job):
+            write_fasta(fasta, sequences)
+            if mode == "accurate":
+                esm.export(bench.kept, "esm2-35m", 9)
+            bench.row(job, peers, [["signal", "predict", fasta, "-o", out, *options]], lambda: library("signal", fasta, mode)[0])
+    if bench.wants(job := "Signal peptides, a training step"):
+        steps = {"PyTorch": training_step(planar=True), "PyTorch, 1-D": training_step(planar=False)}
+        bench.row(job, steps, [], lambda: criterion("signal", "signal/train 40 steps") / 40)

@@ -11,6 +11,7 @@ use crate::tensor::Precision;
 
 /// No model comes near this in any one size: ESM-2 15B's largest is 20,480.
 const LARGEST_SIZE: usize = 1 << 16;
+const MOST_LAYERS: usize = 1024;
 
 /// A kind of language model, with its sizes.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,6 +101,7 @@ impl Architecture {
             sizes.iter().all(|size| (1..=LARGEST_SIZE).contains(size)),
             "the model declares a size of 0, or above {LARGEST_SIZE}"
         );
+        ensure!(self.layers() <= MOST_LAYERS, "the model declares more than {MOST_LAYERS} layers");
         Ok(())
     }
 

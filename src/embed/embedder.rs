@@ -9,12 +9,24 @@ use super::collect::{Collector, Embedding, Piece, Wanted};
 use super::model::{LanguageModel, Weights};
 use super::windows;
 use crate::error::ensure;
-use crate::protein::Sequence;
+use crate::protein::{Protein, Sequence};
 use crate::tensor::{Precision, Tensor};
 use crate::{Error, Progress, Result};
 
 /// Raised by any change to the code that changes an embedding's bits, so that stored ones are not reused.
 pub const NUMERICS_VERSION: u32 = 1;
+
+/// The most residues of one protein that are embedded. The longest known protein has about 45,000.
+pub const MAX_RESIDUES: usize = 200_000;
+
+pub(super) fn check_length(residues: &[u8]) -> Result<()> {
+    ensure!(
+        residues.len() <= MAX_RESIDUES,
+        "{} residues are past the limit of {MAX_RESIDUES}, and no protein is so long; split or remove the record",
+        residues.len()
+    );
+    Ok(())
+}
 
 /// Which layers to give.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -127,10 +139,19 @@ impl Embedder {
         sequence.start(self.settings.max_length.map_or(usize::MAX, NonZeroUsize::get))
     }
 
+    /// Refuses a protein that is too long, before any work is done on the others.
+    ///
+    /// # Errors
+    /// If more than [`MAX_RESIDUES`] of it would be embedded.
+    pub fn check(&self, protein: &Protein) -> Result<()> {
+        check_length(self.residues(&protein.sequence))
+            .map_err(|error| error.at(format!("record {}", protein.id)))
+    }
+
     /// The embedding of each sequence. A repeated one is computed once.
     ///
     /// # Errors
-    /// If `progress`, which advances by residues, stops the job, or the weights are damaged.
+    /// If `progress`, which advances by residues, stops the job, a sequence is too long, or the weights are damaged.
     pub fn embed(&self, sequences: &[Sequence], progress: &dyn Progress) -> Result<Vec<Vec<Tensor>>> {
         let mut copies: Vec<Vec<usize>> = Vec::new();
         let mut seen: HashMap<&[u8], usize> = HashMap::new();
@@ -176,6 +197,7 @@ impl Embedder {
         let (width, layers, mut pieces, mut inputs) =
             (self.width(), self.layers.len(), Vec::new(), Vec::new());
         for (protein, residues) in sequences.iter().map(|sequence| self.residues(sequence)).enumerate() {
+            check_length(residues)?;
             if residues.is_empty() {
                 let residues = vec![Tensor::zeros([0, width]); if per_residue { layers } else { 0 }];
                 deliver(protein, Embedding { means: vec![Tensor::zeros([width]); layers], residues })?;

@@ -27,6 +27,8 @@ pub(super) fn load(
     shape.check(&VOCABULARY)?;
     let token_vectors =
         weights.tensor("embeddings.word_embeddings.weight", &[shape.vocab_size, shape.hidden_size])?;
+    // These come first, to show that the sizes are true before the angles take memory.
+    let blocks = Block::load_all(weights, &shape, ["attention.LayerNorm", "LayerNorm"], depth, precision)?;
     let pairs = shape.head_width() / 2;
     // The published checkpoints hold these rounded to 16 bits, and transformers uses them as they are.
     let frequencies = if weights.has(FREQUENCIES) {
@@ -44,7 +46,7 @@ pub(super) fn load(
         precision,
         vocabulary: VOCABULARY,
         token_vectors: token_vectors.map(|x| x * UNMASKED_SHARE),
-        blocks: Block::load_all(weights, &shape, ["attention.LayerNorm", "LayerNorm"], depth, precision)?,
+        blocks,
         style: Style::PreNorm { cos: angles.map(f32::cos), sin: angles.map(f32::sin), final_norm },
     })
 }

@@ -16,7 +16,7 @@ mod unirep;
 mod windows;
 
 pub use architecture::Architecture;
-pub use embedder::{Embedder, Layers, NUMERICS_VERSION, Settings};
+pub use embedder::{Embedder, Layers, MAX_RESIDUES, NUMERICS_VERSION, Settings};
 pub use model::Weights;
 pub use seqvec::SeqVecShape;
 pub use trace::Trace;

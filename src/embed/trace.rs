@@ -3,7 +3,7 @@
 use protlens_kernels::Isa;
 
 use super::collect::{Collector, Embedding, Piece};
-use super::embedder::Embedder;
+use super::embedder::{Embedder, check_length};
 use super::model::{Place, Reverse, Sink};
 use super::windows;
 use crate::error::ensure;
@@ -38,10 +38,11 @@ impl Embedder {
     /// Embeds `residues`, and prepares to carry relevance back to them.
     ///
     /// # Errors
-    /// If there are none, if this embedder is not in `f32`, or if its weights are damaged.
+    /// If there are none or too many, if this embedder is not in `f32`, or if its weights are damaged.
     pub fn trace<'a>(&'a self, residues: &'a [u8]) -> Result<Trace<'a>> {
         ensure!(self.settings().precision == Precision::F32, "relevance needs an embedder that works in f32");
         ensure!(!residues.is_empty(), "an empty sequence has no relevance");
+        check_length(residues)?;
         let windows = windows::cover(residues.len(), self.window().unwrap_or(usize::MAX));
         let pieces =
             Vec::from_iter(windows.map(|window| Piece { protein: 0, length: residues.len(), window }));

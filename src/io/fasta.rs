@@ -3,18 +3,16 @@
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use needletail::FastxReader;
 use needletail::parser::FastaReader;
 
+use super::limits::{self, RECORD_BYTES};
 use super::{InFile, input, input_name};
 use crate::protein::{Protein, Sequence, not_a_residue};
 use crate::{Error, Result};
 
-/// A record longer than this is refused. The longest known protein has about 45,000 residues.
-pub const MAX_RECORD_BYTES: usize = 16 << 20;
+const TOO_LONG: &str = "a record is over 16 MB, which no protein is; protein FASTA is needed";
 /// The kind of a file is judged by this many opening records.
 const SAMPLED_RECORDS: usize = 20;
 
@@ -30,8 +28,7 @@ pub(super) struct RawRecord<'a> {
 pub(super) struct Records {
     path: PathBuf,
     parser: Box<dyn FastxReader>,
-    /// Bytes read since the last record ended.
-    pending: Arc<AtomicUsize>,
+    pending: limits::Record,
 }
 
 impl Records {
@@ -40,11 +37,12 @@ impl Records {
     }
 
     fn new(path: &Path, text: impl Read + Send + 'static) -> Result<Self> {
-        let pending = Arc::new(AtomicUsize::new(0));
+        let pending = limits::Record::default();
         // The parser wants a `>` first and a line after every header. A made-up first record gathers whatever
         // stands before the real one, and two closing line ends complete a last header.
         let text = b">\n".chain(text).chain(&b"\n\n"[..]);
-        let parser = Box::new(FastaReader::new(Limited { text, pending: Arc::clone(&pending) }));
+        // It doubles its buffer and fills it, so it may read as much again past a record's end.
+        let parser = Box::new(FastaReader::new(pending.limit(text, 2 * RECORD_BYTES, TOO_LONG)));
         let mut records = Self { path: path.into(), parser, pending };
         let preamble = records.next(|record| Ok(record.body.trim_ascii().first().copied()));
         let problem = match preamble.transpose()?.flatten() {
@@ -66,33 +64,9 @@ impl Records {
             }
             read(RawRecord { header: header.trim(), body: record.raw_seq(), line })
         });
-        self.pending.store(0, Relaxed);
+        self.pending.end();
         Some(result.in_file(&self.path))
     }
-}
-
-/// Stops the parser before it has buffered a whole chromosome.
-struct Limited<R> {
-    text: R,
-    pending: Arc<AtomicUsize>,
-}
-
-impl<R: Read> Read for Limited<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.text.read(buffer)?;
-        // The parser doubles its buffer and fills it, so it may read as much again past a record's end.
-        if self.pending.fetch_add(count, Relaxed) > 2 * MAX_RECORD_BYTES {
-            return Err(io::Error::other(too_long()));
-        }
-        Ok(count)
-    }
-}
-
-fn too_long() -> Error {
-    Error::invalid(format!(
-        "a record is over {} MB, which no protein is; protein FASTA is needed",
-        MAX_RECORD_BYTES >> 20
-    ))
 }
 
 /// Reads the proteins of one or more files, one at a time. It ends after its first error.
@@ -192,8 +166,8 @@ fn protein(record: &RawRecord<'_>, number: usize) -> Result<Protein> {
     let RawRecord { header, body, line } = *record;
     let (id, description) = header.split_once(char::is_whitespace).unwrap_or((header, ""));
     let id = if id.is_empty() { format!("unnamed_{number}") } else { id.into() };
-    if body.len() > MAX_RECORD_BYTES {
-        return Err(too_long().at(format!("line {line}")));
+    if body.len() > RECORD_BYTES {
+        return Err(Error::invalid(TOO_LONG).at(format!("line {line}")));
     }
     let sequence = Sequence::from_bytes(body).map_err(|offset| {
         let line = line + 1 + body[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64;

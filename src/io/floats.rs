@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// No array that is read whole may declare more values. ESM-2 15B's largest has 105 million.
 const MOST_VALUES: usize = 1 << 30;
+/// Memory is taken no more than this many values ahead of the data, since a file may declare more than it holds.
+const TRUSTED_VALUES: usize = 1 << 24;
 /// Bytes that are converted at once.
 const PIECE: usize = 8192;
 
@@ -50,7 +52,7 @@ impl Float {
     }
 
     /// Fills `out` from `source`.
-    pub(super) fn read_into(self, mut source: impl Read, out: &mut [f32]) -> Result<()> {
+    fn read_into(self, mut source: impl Read, out: &mut [f32]) -> Result<()> {
         let mut read = |bytes: &mut [u8]| {
             source.read_exact(bytes).map_err(|error| match error.kind() {
                 ErrorKind::UnexpectedEof => Error::invalid("the file is cut off; copy or download it again"),
@@ -70,11 +72,19 @@ impl Float {
     }
 
     /// An array of a shape that a file declares.
-    pub(super) fn read(self, source: impl Read, shape: &[usize]) -> Result<Tensor> {
+    pub(super) fn read(self, mut source: impl Read, shape: &[usize]) -> Result<Tensor> {
         check_size(shape)?;
-        let mut tensor = Tensor::scratch(shape);
-        self.read_into(source, &mut tensor)?;
-        Ok(tensor)
+        let (count, mut start) = (shape.iter().product::<usize>(), Tensor::zeros([0]));
+        loop {
+            let mut values = Tensor::scratch([count.min(TRUSTED_VALUES.max(4 * start.len()))]);
+            let (known, rest) = values.split_at_mut(start.len());
+            known.copy_from_slice(&start);
+            self.read_into(&mut source, rest)?;
+            if values.len() == count {
+                return Ok(values.reshape(shape));
+            }
+            start = values;
+        }
     }
 }
 

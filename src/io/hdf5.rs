@@ -6,6 +6,7 @@ use rust_hdf5::types::VarLenUnicode;
 use rust_hdf5::{H5File, Hdf5Error};
 
 use super::floats;
+use crate::error::ensure;
 use crate::tensor::Tensor;
 use crate::{Error, Result};
 
@@ -18,13 +19,17 @@ fn error(cause: Hdf5Error) -> Error {
     }
 }
 
-pub(super) struct Reader(H5File);
+/// Deflate shrinks nothing to less than a 1,032nd.
+const MOST_VALUES_PER_BYTE: u64 = 1032 / 2;
+
+/// An open file, and its size.
+pub(super) struct Reader(H5File, u64);
 
 impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self> {
         // Cluster file systems often cannot lock.
-        let opened = H5File::options().best_effort_locking().open(path);
-        opened.map(Self).map_err(|cause| {
+        let (size, opened) = (path.metadata()?.len(), H5File::options().best_effort_locking().open(path));
+        opened.map(|file| Self(file, size)).map_err(|cause| {
             Error::invalid(format!(
                 "not an HDF5 file, or one that is cut off or still being written ({cause})"
             ))
@@ -57,6 +62,10 @@ impl Reader {
     pub(super) fn tensor(&self, name: &str) -> Result<Tensor> {
         let (shape, dataset) = (self.shape(name)?, self.0.dataset(name).map_err(error)?);
         floats::check_size(&shape)?;
+        ensure!(
+            shape.iter().product::<usize>() as u64 / MOST_VALUES_PER_BYTE <= self.1,
+            "its shape is {shape:?}, but the file is too small to hold that; was it ever written?"
+        );
         if dataset.element_size() > size_of::<f32>() {
             return Ok(Tensor::from_slice(shape, &dataset.read_numeric_as::<f64>().map_err(error)?)
                 .map(|x| x as f32));

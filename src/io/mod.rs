@@ -9,6 +9,7 @@ pub mod checkpoint;
 pub mod dataset;
 #[cfg(feature = "files")]
 mod digest;
+mod draft;
 #[cfg(feature = "files")]
 pub mod embeddings;
 #[cfg(feature = "files")]
@@ -19,6 +20,8 @@ mod hdf5;
 #[cfg(feature = "files")]
 mod hub;
 mod input;
+#[cfg(feature = "files")]
+mod limits;
 mod model_file;
 mod models;
 #[cfg(feature = "files")]

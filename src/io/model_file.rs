@@ -2,7 +2,7 @@
 //! version, the kind of model and its settings.
 
 use std::collections::HashMap;
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -32,41 +32,50 @@ pub(super) fn save<M: Parts>(model: &M, output: Output) -> Result<()> {
     safetensors::write(tensors.iter(), Some(metadata), output)
 }
 
-pub(super) fn load<M: Parts>(path: &Path) -> Result<M> {
-    with_bytes(path, read)
-}
-
-pub(super) fn with_bytes<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    let mut bytes = Vec::new();
-    input::unzipped(path).and_then(|(mut file, _)| file.read_to_end(&mut bytes)).in_file(path)?;
-    parse(&bytes).in_file(path)
-}
-
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("not a protlens model file, or a damaged one ({cause})"))
 }
 
-fn header(bytes: &[u8]) -> Result<(Index, Header<serde_json::Value>)> {
-    let index = Index::read(Cursor::new(bytes)).map_err(damaged)?;
-    let text = index.metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
-    let header: Header<_> =
-        serde_json::from_str(text.ok_or_else(|| damaged("it has no protlens metadata"))?).map_err(damaged)?;
-    let format = header.format;
-    ensure!(
-        format <= FORMAT,
-        "model format {format} is newer than this protlens reads ({FORMAT}); upgrade protlens"
-    );
-    Ok((index, header))
+/// A model file whose header has been read.
+pub(super) struct ModelFile<R> {
+    index: Index,
+    header: Header<serde_json::Value>,
+    rest: R,
 }
 
-pub(super) fn kind(bytes: &[u8]) -> Result<String> {
-    Ok(header(bytes)?.1.kind)
+/// Opens `path`, which may be gzipped or a pipe, for `read`.
+pub(super) fn open<T>(
+    path: &Path,
+    read: impl FnOnce(ModelFile<Box<dyn Read + Send>>) -> Result<T>,
+) -> Result<T> {
+    ModelFile::new(input::unzipped(path).in_file(path)?.0).and_then(read).in_file(path)
 }
 
-pub(super) fn read<M: Parts>(bytes: &[u8]) -> Result<M> {
-    let (index, Header { kind, settings, .. }) = header(bytes)?;
-    ensure!(kind == M::KIND, "this is a {kind} model, but a {} model is needed", M::KIND);
+impl<R: Read> ModelFile<R> {
+    pub(super) fn new(mut source: R) -> Result<Self> {
+        /// All that a later format is sure to share with this one.
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let index = Index::read(&mut source).map_err(damaged)?;
+        let text = index.metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
+        let text = text.ok_or_else(|| damaged("it has no protlens metadata"))?;
+        let Version { format } = serde_json::from_str(text).map_err(damaged)?;
+        ensure!(
+            format <= FORMAT,
+            "model format {format} is newer than this protlens reads ({FORMAT}); upgrade protlens"
+        );
+        Ok(Self { header: serde_json::from_str(text).map_err(damaged)?, index, rest: source })
+    }
 
-    let tensors = index.tensors(Cursor::new(bytes))?;
-    M::from_parts(serde_json::from_value(settings).map_err(damaged)?, tensors)
+    pub(super) fn kind(&self) -> &str {
+        &self.header.kind
+    }
+
+    pub(super) fn model<M: Parts>(self) -> Result<M> {
+        let Header { kind, settings, .. } = self.header;
+        ensure!(kind == M::KIND, "this is a {kind} model, but a {} model is needed", M::KIND);
+        M::from_parts(serde_json::from_value(settings).map_err(damaged)?, self.index.tensors(self.rest)?)
+    }
 }

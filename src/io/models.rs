@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Output, model_file};
+use super::Output;
+use super::model_file::{self, ModelFile};
 use crate::tensor::Parts;
 use crate::{Result, fuse, pipeline, signal};
 
@@ -14,7 +15,7 @@ macro_rules! model_files {
             /// # Errors
             /// If it cannot be read, is of another kind, or is of a format that this version does not know.
             pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-                model_file::load(path.as_ref())
+                model_file::open(path.as_ref(), ModelFile::model)
             }
 
             /// Writes a model file.
@@ -46,10 +47,10 @@ impl AnyModel {
     /// # Errors
     /// If it cannot be read, or is of a format that this version does not know.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        model_file::with_bytes(path.as_ref(), |bytes| match &*model_file::kind(bytes)? {
-            <signal::Model as Parts>::KIND => model_file::read(bytes).map(Self::Signal),
-            <fuse::Fusion as Parts>::KIND => model_file::read(bytes).map(Self::Fusion),
-            _ => model_file::read(bytes).map(|model| Self::Pipeline(Box::new(model))),
+        model_file::open(path.as_ref(), |file| match file.kind() {
+            <signal::Model as Parts>::KIND => file.model().map(Self::Signal),
+            <fuse::Fusion as Parts>::KIND => file.model().map(Self::Fusion),
+            _ => file.model().map(|model| Self::Pipeline(Box::new(model))),
         })
     }
 }

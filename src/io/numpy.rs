@@ -23,7 +23,8 @@ pub(super) struct Header {
 impl Header {
     /// Leaves `source` at the first value.
     pub(super) fn read(source: impl Read) -> Result<Self> {
-        let inner = NpyHeader::from_reader(source)
+        let inner = plausible_header(source)
+            .and_then(|bytes| NpyHeader::from_reader(&bytes[..]))
             .map_err(|e| Error::invalid(format!("not a NumPy array, or a damaged one ({e})")))?;
         ensure!(
             !inner.uses_pickled_array(),
@@ -66,6 +67,26 @@ impl Header {
         )?;
         NpyFile::with_header(self.inner, BufReader::new(source)).into_vec().map_err(Error::invalid)
     }
+}
+
+/// The bytes of a header. The library would trust its length, its nesting and the product of its sizes.
+fn plausible_header(mut source: impl Read) -> io::Result<Vec<u8>> {
+    const LONGEST: usize = 10_000; // NumPy's own limit.
+    let (mut start, mut length) = ([0; 8], [0; 4]);
+    source.read_exact(&mut start)?;
+    let size_of_length = if start[6] == 1 { 2 } else { 4 };
+    source.read_exact(&mut length[..size_of_length])?;
+    let mut text = vec![0; (u32::from_le_bytes(length) as usize).min(LONGEST)];
+    source.read_exact(&mut text)?;
+    let numbers = text.split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let product: f64 = numbers
+        .map(|digits| String::from_utf8_lossy(digits).parse().map_or(1.0, |size: f64| size.max(1.0)))
+        .product();
+    if product > 1e18 || text.iter().filter(|byte| b"([{".contains(byte)).count() > 6 || text.len() == LONGEST
+    {
+        return Err(io::Error::other("its header is not that of a plain array"));
+    }
+    Ok([&start[..], &length[..size_of_length], &text].concat())
 }
 
 pub(super) fn read_tensor(mut source: impl Read) -> Result<Tensor> {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use tempfile::TempPath;
 
+use super::draft::{Draft, resolve};
 use super::{InFile, is_standard};
 use crate::error::ensure;
 use crate::{Error, Result};
@@ -28,37 +28,6 @@ enum Sink {
     Stream(BufWriter<Box<dyn Write + Send>>),
     File(BufWriter<File>, Draft),
     Gzip(Box<GzEncoder<File>>, Draft),
-}
-
-/// A hidden file beside its target. It is deleted when dropped.
-pub(super) struct Draft {
-    path: TempPath,
-    target: PathBuf,
-}
-
-impl Draft {
-    pub(super) fn create(target: &Path) -> io::Result<(File, Self)> {
-        let target = resolve(target)?;
-        let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
-        let folder = target.parent().unwrap_or(Path::new("."));
-        let (file, path) =
-            tempfile::Builder::new().prefix(".protlens-").make_in(folder, create)?.into_parts();
-        if let Ok(old) = fs::metadata(&target) {
-            file.set_permissions(old.permissions())?;
-        }
-        Ok((file, Self { path, target }))
-    }
-
-    /// Where it is, for a library that opens files by name.
-    #[cfg(feature = "files")]
-    pub(super) fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Gives it the target's name. Its bytes must be on the disk by now.
-    pub(super) fn publish(self) -> Result<()> {
-        self.path.persist(&self.target).map_err(|failure| failure.error).in_file(&self.target)
-    }
 }
 
 impl Output {
@@ -189,18 +158,6 @@ pub(super) fn is_stream(path: &Path) -> bool {
 pub fn format_extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension).into()
-}
-
-/// The absolute path of a file that need not exist yet, with links followed.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).or_else(|error| {
-        if path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
-            return Err(error);
-        }
-        let path = std::path::absolute(path)?;
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Err(error) };
-        Ok(fs::canonicalize(folder)?.join(name))
-    })
 }
 
 /// Refuses a run that would write over one of its `inputs`, or write two `outputs` to one place.

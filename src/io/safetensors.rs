@@ -1,7 +1,7 @@
 //! safetensors, read and written one tensor at a time.
 
 use std::collections::HashMap;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{Read, Write};
 
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
@@ -18,55 +18,76 @@ const LARGEST_HEADER: u64 = 100_000_000;
 /// A file's table of contents.
 pub(super) struct Index {
     pub(super) metadata: Metadata,
+    #[cfg_attr(not(feature = "files"), expect(dead_code))]
     data_start: u64,
 }
 
+fn damaged() -> Error {
+    Error::invalid("the file is cut off or damaged; delete it, and copy or download it again")
+}
+
 impl Index {
-    pub(super) fn read(mut file: impl Read + Seek) -> Result<Self> {
-        let damaged = |cause: &dyn std::fmt::Display| {
+    /// Leaves `source` at the first tensor.
+    pub(super) fn read(mut source: impl Read) -> Result<Self> {
+        let unreadable = |cause: &dyn std::fmt::Display| {
             Error::invalid(format!("cannot read its safetensors header: {cause}"))
         };
         let mut length = [0; 8];
-        file.read_exact(&mut length).map_err(|e| damaged(&e))?;
+        source.read_exact(&mut length).map_err(|e| unreadable(&e))?;
         let length = Some(u64::from_le_bytes(length))
             .filter(|&length| length <= LARGEST_HEADER)
-            .ok_or_else(|| damaged(&"no header"))?;
+            .ok_or_else(|| unreadable(&"no header"))?;
         let mut header = Vec::new();
-        file.by_ref().take(length).read_to_end(&mut header)?;
-        let metadata: Metadata = serde_json::from_slice(&header).map_err(|e| damaged(&e))?;
-        let (data_start, size) = (8 + length, file.seek(SeekFrom::End(0))?);
-        ensure!(
-            size.checked_sub(data_start) == Some(metadata.data_len() as u64),
-            "the file is cut off or damaged; delete it, and copy or download it again"
-        );
-        Ok(Self { metadata, data_start })
+        source.take(length).read_to_end(&mut header)?;
+        Ok(Self {
+            metadata: serde_json::from_slice(&header).map_err(|e| unreadable(&e))?,
+            data_start: 8 + length,
+        })
     }
 
-    pub(super) fn tensors(&self, mut file: impl Read + Seek) -> Result<NamedTensors> {
-        self.metadata
-            .offset_keys()
-            .into_iter()
-            .map(|name| self.tensor(&mut file, &name).map(|tensor| (name, tensor)))
-            .collect()
+    /// Reads every tensor, and so the rest of `source`.
+    pub(super) fn tensors(&self, mut source: impl Read) -> Result<NamedTensors> {
+        let tensor =
+            |name: String| values(&mut source, &name, self.info(&name)?).map(|tensor| (name, tensor));
+        let tensors = self.metadata.offset_keys().into_iter().map(tensor).collect::<Result<_>>()?;
+        // A gzip stream checks itself at its end.
+        if source.read(&mut [0])? == 0 { Ok(tensors) } else { Err(damaged()) }
     }
 
-    pub(super) fn tensor(&self, mut file: impl Read + Seek, name: &str) -> Result<Tensor> {
-        let info =
-            self.metadata.info(name).ok_or_else(|| Error::invalid(format!("tensor {name} is missing")))?;
-        let float = match info.dtype {
-            Dtype::F16 => Float::F16,
-            Dtype::BF16 => Float::Bf16,
-            Dtype::F32 => Float::F32,
-            Dtype::F64 => Float::F64,
-            other => {
-                return Err(Error::invalid(format!(
-                    "tensor {name} holds {other}, not floating-point numbers"
-                )));
-            }
-        };
-        file.seek(SeekFrom::Start(self.data_start + info.data_offsets.0 as u64))?;
-        float.read(file, &info.shape)
+    /// The index of a file whose tensors are read by name.
+    #[cfg(feature = "files")]
+    pub(super) fn of_file(file: &std::fs::File) -> Result<Self> {
+        let (index, size) = (Self::read(file)?, file.metadata()?.len());
+        if size.checked_sub(index.data_start) == Some(index.metadata.data_len() as u64) {
+            Ok(index)
+        } else {
+            Err(damaged())
+        }
     }
+
+    #[cfg(feature = "files")]
+    pub(super) fn tensor(&self, mut file: impl Read + std::io::Seek, name: &str) -> Result<Tensor> {
+        let info = self.info(name)?;
+        file.seek(std::io::SeekFrom::Start(self.data_start + info.data_offsets.0 as u64))?;
+        values(file, name, info)
+    }
+
+    fn info(&self, name: &str) -> Result<&TensorInfo> {
+        self.metadata.info(name).ok_or_else(|| Error::invalid(format!("tensor {name} is missing")))
+    }
+}
+
+fn values(source: impl Read, name: &str, info: &TensorInfo) -> Result<Tensor> {
+    let float = match info.dtype {
+        Dtype::F16 => Float::F16,
+        Dtype::BF16 => Float::Bf16,
+        Dtype::F32 => Float::F32,
+        Dtype::F64 => Float::F64,
+        other => {
+            return Err(Error::invalid(format!("tensor {name} holds {other}, not floating-point numbers")));
+        }
+    };
+    float.read(source, &info.shape)
 }
 
 pub(super) fn write<'a>(

@@ -4,7 +4,9 @@ use std::io::{Cursor, Read, Write};
 
 use serde::Serialize;
 
+use super::limits::{self, RECORD_BYTES, WIDEST};
 use super::{Output, input};
+use crate::error::ensure;
 use crate::{Error, Result};
 
 /// Writes rows. A cell is quoted only if it holds the delimiter, a quote or a line end.
@@ -47,6 +49,9 @@ impl<W: Write> TableWriter<W> {
 pub(super) const ID_NAMES: [&str; 7] =
     ["id", "identifier", "entry", "accession", "protein_id", "name", "protein"];
 
+/// What spreadsheets, R, pandas and databases write for a missing value.
+pub(super) const BLANKS: [&str; 8] = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"];
+
 /// A line's number, and its cells.
 pub(super) type Row<'a> = (u64, Vec<&'a [u8]>);
 
@@ -54,16 +59,23 @@ pub(super) type Row<'a> = (u64, Vec<&'a [u8]>);
 pub(super) struct TableReader {
     reader: csv::Reader<Box<dyn Read>>,
     record: csv::ByteRecord,
+    pending: limits::Record,
 }
 
 impl TableReader {
     /// `delimiters` are the candidates, likeliest first.
     pub(super) fn new(text: impl Read + 'static, delimiters: &[u8]) -> Result<Self> {
         let (start, text) = input::peek(text, 1 << 20)?;
-        let text: Box<dyn Read> = Box::new(text);
+        let pending = limits::Record::default();
+        let text: Box<dyn Read> = Box::new(pending.limit(
+            text,
+            RECORD_BYTES,
+            "a row is over 16 MB; is this a table, and are its quotes closed?",
+        ));
         Ok(Self {
             reader: parser(delimiter(&start, delimiters)).from_reader(text),
             record: csv::ByteRecord::new(),
+            pending,
         })
     }
 
@@ -73,6 +85,12 @@ impl TableReader {
             if !self.reader.read_byte_record(&mut self.record).map_err(Error::invalid)? {
                 return Ok(None);
             }
+            self.pending.end();
+            ensure!(
+                self.record.len() <= WIDEST + 100,
+                "a row has {} cells; the limit is {WIDEST} values",
+                self.record.len()
+            );
             if !self.record.as_slice().trim_ascii().is_empty() {
                 break;
             }

@@ -39,7 +39,8 @@ impl<'a> Study<'a> {
         };
         ensure!(
             classes.len() < train.len(),
-            "nearly every protein has a label of its own; is --label the right column?"
+            "nearly every protein has a label of its own, such as {:?}; is --label the right column? Numbers need to be without units or thousands separators",
+            classes[0]
         );
         let targets = data.targets(&classes)?;
         let folds = validation

@@ -1,6 +1,6 @@
 //! The neural heads, through `train`, `predict` and `eval`.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::train::with_data;
 use crate::{Folder, rows};
@@ -75,10 +75,12 @@ fn a_killed_run_resumes_to_the_same_model() {
         with_data(),
         "train data.faa --valid data.faa -e model@1 --head mlp --width 128 --epochs 1500 -q -o m",
     );
-    let mut command = Command::new(assert_cmd::cargo::cargo_bin!("protlens"));
-    command.current_dir(folder.path("")).args(arguments.split(' ')).stderr(Stdio::null());
-    let mut child =
-        command.env("PROTLENS_CACHE", "cache").env("PROTLENS_CHECKPOINT_SECONDS", "0").spawn().unwrap();
+    let mut child = folder
+        .process("", arguments)
+        .env("PROTLENS_CHECKPOINT_SECONDS", "0")
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     while checkpoints(&folder) == 0 && child.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }

@@ -3,9 +3,11 @@
 use std::io::Write;
 use std::process::Stdio;
 
+use crate::common::embeddings;
+use crate::train::with_data;
 use crate::{Folder, rows};
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
@@ -107,6 +109,68 @@ fn an_output_never_replaces_an_input_or_another_output() {
     folder.fails("signal predict example.faa --relevance -", &["two outputs"]);
     folder.fails("signal predict example.faa -o new/", &["new/"]);
     assert_eq!(folder.names(), ["example.faa"]);
+
+    let folder = with_data();
+    folder.run("embed data.faa -e model@1,2 -o e.tsv");
+    folder.run("train data.faa -e model -o m");
+    folder.run("fuse fit e.tsv --method concat -o f");
+    for arguments in [
+        "embed data.csv -e model -o data.csv",
+        "deepsig -f data.faa -k euk -o data.faa",
+        "signal train data.faa -o data.faa",
+        "fuse fit e.tsv --method concat -o e.tsv",
+        "fuse apply f e.tsv -o e.tsv",
+        "mi e.tsv --angles e.tsv",
+        "train data.faa -x e.tsv -o e.tsv",
+        "predict m data.faa -o m",
+        "eval m data.faa --report data.faa",
+        "compare data.faa -e model -o data.faa",
+        "explain m data.faa --shares m",
+        "info m -o m",
+        "signal train data.faa --arch accurate -e model@1 -o model/model.safetensors",
+        "train data.faa -e model -o model/model.safetensors",
+        "predict m data.faa -o model/model.safetensors",
+    ] {
+        folder.fails(arguments, &["also an input"]);
+    }
+}
+
+#[test]
+fn awkward_records_keep_their_ids_in_every_output() {
+    let (folder, ids) =
+        (with_data(), ["a|b", "c;d=e", "50%", "x/y", "β-é", "\"q\",r", "tab", "twice", "twice"]);
+    let bodies =
+        ["mkktaiaiavalagfatvaqaapkdntwytg*", "MKT*AYIAKQRQISFV", "UOBZJX-MKTAYIAKQR", "MKTAYIAKQRQISFV", "*"];
+    let record = |(i, id)| format!(">{id}\tmore; words=1\n{}\n", bodies[i % bodies.len()]);
+    folder.write("one.faa", String::from_iter(ids[..8].iter().enumerate().map(record)));
+    folder.write("two.faa", record((3, &ids[8])));
+    folder.run("train data.faa -e model -o m");
+
+    for command in ["signal predict", "predict m", "explain m", "embed -e model"] {
+        let table = folder.run(&format!("{command} one.faa two.faa"));
+        let rows = csv::ReaderBuilder::new().delimiter(b'\t').from_reader(table.as_bytes()).into_records();
+        let firsts = rows
+            .map(Result::unwrap)
+            .filter(|row| !command.starts_with("explain") || ["", "1"].contains(&&row[1]));
+        assert_eq!(Vec::from_iter(firsts.map(|row| row[0].to_string())), ids, "{command}");
+    }
+    let json: Vec<serde_json::Value> =
+        serde_json::from_str(&folder.run("signal predict one.faa two.faa --format json")).unwrap();
+    assert_eq!(Vec::from_iter(json.iter().map(|call| call["id"].as_str().unwrap())), ids);
+    let gff = folder.run("signal predict one.faa two.faa --format gff3");
+    let features = Vec::from_iter(
+        gff.lines().filter(|line| !line.starts_with('#')).map(|line| Vec::from_iter(line.split('\t'))),
+    );
+    assert!(gff.is_ascii() && features.iter().all(|fields| fields.len() == 9));
+    assert!(["c%3Bd%3De", "50%25", "x%2Fy"].iter().all(|id| features.iter().any(|fields| fields[0] == *id)));
+    for name in ["e.h5", "e.npz", "e.npy"] {
+        folder.run(&format!("embed one.faa two.faa -e model -o {name}"));
+        let (mut found, mut ids) =
+            (Vec::from_iter(embeddings(folder.path(name)).into_iter().map(|row| row.0)), ids);
+        found.sort();
+        ids.sort();
+        assert_eq!(found, ids, "{name}");
+    }
 }
 
 #[test]
@@ -130,9 +194,8 @@ fn a_full_disk_is_an_error() {
 fn a_closed_pipe_ends_the_run_quietly_and_costs_no_other_output() {
     let folder = Folder::new();
     folder.write("many.faa", folder.read("example.faa").repeat(500));
-    for options in [&[][..], &["-q", "--mature", "mature.faa"]] {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_protlens"));
-        command.current_dir(folder.path("")).args(["signal", "predict", "many.faa"]).args(options);
+    for options in ["", "-q --mature mature.faa"] {
+        let mut command = folder.process("", &format!("signal predict many.faa {options}"));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         drop(child.stdout.take());
         let output = child.wait_with_output().unwrap();

@@ -6,9 +6,13 @@ mod compare;
 mod deepsig;
 mod embed;
 mod explain;
+mod faults;
 mod fuse_and_mi;
 mod heads;
 mod input;
+mod limits;
+mod released;
+mod shards;
 mod signal_predict;
 mod signal_train;
 mod train;
@@ -17,7 +21,6 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use assert_cmd::Command;
-use assert_cmd::cargo::cargo_bin_cmd;
 
 /// A scratch folder that holds `example.faa`, in which commands run.
 struct Folder(tempfile::TempDir);
@@ -53,11 +56,20 @@ impl Folder {
         names
     }
 
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = cargo_bin_cmd!("protlens");
+    /// The command, which a shell starts after running `setup`.
+    fn process(&self, setup: &str, arguments: &str) -> std::process::Command {
+        let program = env!("CARGO_BIN_EXE_protlens");
+        let mut command = std::process::Command::new(if setup.is_empty() { program } else { "sh" });
+        if !setup.is_empty() {
+            command.args(["-c", &format!(r#"{setup}; exec "$0" "$@""#), program]);
+        }
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
         command.env("PROTLENS_CACHE", self.path("cache")).env_remove("PROTLENS_CACHE_GB");
         command
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        self.process("", arguments).into()
     }
 
     /// The standard output and error of a command that must exit with `code`.
@@ -105,4 +117,24 @@ fn an_unknown_instruction_set_is_refused() {
     let folder = Folder::new();
     let failed = folder.command("signal predict example.faa").env("PROTLENS_ISA", "z80").assert().code(1);
     assert!(String::from_utf8_lossy(&failed.get_output().stderr).contains("portable"));
+}
+
+#[test]
+fn completions_name_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script = Folder::new().run(&format!("completions {shell}"));
+        assert!(["crossval", "per-residue"].iter().all(|word| script.contains(word)), "{shell}");
+    }
+}
+
+#[test]
+fn threads_default_to_what_a_scheduler_gave() {
+    let folder = Folder::new();
+    let threads = |given: &str, arguments: &str| {
+        let output = folder.command(arguments).env("SLURM_CPUS_PER_TASK", given).output().unwrap().stdout;
+        let facts = String::from_utf8(output).unwrap();
+        facts.lines().find_map(|line| line.strip_prefix("threads\t")).unwrap().parse::<usize>().unwrap()
+    };
+    assert_eq!([threads("1", "info"), threads("1", "info -t 3")], [1, 3]);
+    assert!(threads("9999", "info") <= std::thread::available_parallelism().unwrap().get());
 }

@@ -9,7 +9,7 @@ use crate::explain::conserved;
 use crate::{Folder, rows};
 
 /// Records of 40 residues. A peptide is a run of leucines that ends in `AQA`.
-fn labelled(count: usize) -> String {
+pub(crate) fn labelled(count: usize) -> String {
     let mut random = seeded(5);
     let record = |i: usize| {
         let mut residues: Vec<u8> = (0..40).map(|_| b"DEKRNSTGP"[random.random_range(0..9)]).collect();

@@ -171,6 +171,15 @@ fn a_test_set_adds_no_class_and_its_copies_are_reported() {
 }
 
 #[test]
+fn both_forms_of_an_accent_are_one_label() {
+    let folder = with_data();
+    let accented =
+        folder.read("data.faa").replacen("charged", "charge\u{301}", 5).replace("charged", "charg\u{e9}");
+    folder.write("accents.faa", accented);
+    assert!(folder.exits(0, "train accents.faa -e model@1 -o m").1.contains("2 classes"));
+}
+
+#[test]
 fn odd_labels_are_reported() {
     let folder = with_data();
     let extra = format!(">twin kind=Charged\n{}\n>both kind=oily;charged\nMKVLDE\n", proteins()[0].1);

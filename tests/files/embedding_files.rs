@@ -75,6 +75,7 @@ fn tables_as_people_save_them() {
         ("9606\t1.0\t2.0\t3.0\n10090\t4.0\t5.0\t6.5\n", Some(["9606", "10090"])),
         (",gene,0,1,2\n0,7157,1.0,2.0,3.0\n1,672,4.0,5.0,6.5\n", Some(["7157", "672"])),
         ("length,id,e0,e1,e2,label\n350,a,1.0,2.0,3.0,\n7,b,4.0,5.0,6.5,1\n", Some(["a", "b"])),
+        ("id,e10,e2,e9\na,3.0,1.0,2.0\nb,6.5,4.0,5.0\n", Some(["a", "b"])),
         ("0,1,2,id\n1.0,2.0,3.0,a\n4.0,5.0,6.5,b\n", Some(["a", "b"])),
         (",Unnamed: 0,0,1,2\n0,0,1.0,2.0,3.0\n1,1,4.0,5.0,6.5\n", None),
         ("V1 V2 V3\n1 1.0 2.0 3.0\n2 4.0 5.0 6.5\n", None),
@@ -93,7 +94,7 @@ fn tables_as_people_save_them() {
 fn bad_files_are_refused_with_the_cause() {
     let bytes = |name: &str| std::fs::read(fixture("embeddings").join(name)).unwrap();
     let cut = |name: &str| bytes(name)[..bytes(name).len() - 9].to_vec();
-    let cases: [(Vec<u8>, &str); 13] = [
+    let cases: [(Vec<u8>, &str); 15] = [
         (Vec::new(), "no embeddings"),
         (b">a\nMKT\n".into(), "FASTA"),
         (b"a,1.5,2\nb,1.5\n".into(), "line 2: column 3 has no value"),
@@ -103,6 +104,8 @@ fn bad_files_are_refused_with_the_cause() {
         (b"id,V1,V2\na,NA,NA\nb,0.1,0.2\n".into(), "line 2: it is neither"),
         (b"id,V1,V2\na,,\nb,0.1,0.2\n".into(), "line 2: it is neither"),
         (b"0,0.5,0.25\n0.75,0.5,0.25\n".into(), "ids or values"),
+        (b"a,n/a,1.5,2.5,3.5\nb,0.5,1.5,2.5,3.5\n".into(), "line 2: column 2 has a number here"),
+        (b"NA,1.5,2.5\n0.5,1.5,2.5\n".into(), "line 2: column 1 has a number here"),
         (bytes("pickled.npy"), "pickled"),
         (cut("fortran_f64.npy"), "cut off"),
         (cut("per_residue.npz"), "cut off"),

@@ -83,6 +83,7 @@ fn a_stopped_run_resumes_and_gives_the_same_bytes() {
     let run = |name: &str, progress: &dyn Progress| {
         embed_files(
             &[fixture("example.faa")],
+            Default::default(),
             &checkpoint,
             Settings::default(),
             &folder.path().join(name),

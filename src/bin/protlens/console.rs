@@ -21,7 +21,8 @@ pub(crate) struct Console {
 
 /// Prints a line. A standard error that cannot be written must not fail the run.
 pub(crate) fn say(line: impl Display) {
-    let _ = writeln!(stderr(), "protlens: {line}");
+    // In one write, since the jobs of a workflow share a log.
+    let _ = stderr().write_all(format!("protlens: {line}\n").as_bytes());
 }
 
 impl Console {

@@ -12,6 +12,7 @@ use protlens::io::{check_outputs, fasta};
 use protlens::tensor::Precision;
 
 use crate::console::Console;
+use crate::shard::ShardArg;
 
 /// Turn proteins into vectors with a protein language model
 #[derive(Args)]
@@ -36,17 +37,20 @@ pub(crate) struct Embed {
     /// Embed only the first N residues [default: all, in overlapping windows where needed]
     #[arg(long, value_name = "N")]
     max_length: Option<NonZeroUsize>,
+    #[command(flatten)]
+    part: ShardArg,
 }
 
 impl Embed {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
-        let Self { inputs, embedder, output, per_residue, precision, max_length } = self;
+        let Self { inputs, embedder, output, per_residue, precision, max_length, part } = self;
         // A slip in a name should show before a download, not after it.
         check_outputs(&inputs, &Format::of(&output)?.files(&output))?;
         fasta::Reader::open(&inputs)?;
         let (model, layers) = split_layers(&embedder)?;
         let settings = Settings { layers, precision, per_residue, max_length };
-        let summary = embed_files(&inputs, &Checkpoint::open(model, console)?, settings, &output, console)?;
+        let summary =
+            embed_files(&inputs, part.shard, &Checkpoint::open(model, console)?, settings, &output, console)?;
 
         console.warn_about("records that repeat an id, all kept", &summary.repeated_ids);
         console.warn_about(

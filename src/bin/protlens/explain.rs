@@ -95,7 +95,9 @@ impl Explain {
             let external = files.features(&Vec::from_iter(chunk), &Silent)?;
             for (group, first) in chunk.chunks(AT_ONCE).zip((0..).step_by(AT_ONCE)) {
                 let explain = |(i, protein): (usize, &Protein)| {
-                    explainer.explain(&protein.sequence, &external, first + i)
+                    explainer
+                        .explain(&protein.sequence, &external, first + i)
+                        .map_err(|error| error.at(format!("record {}", protein.id)))
                 };
                 for (protein, found) in
                     group.iter().zip(group.par_iter().enumerate().map(explain).collect::<Result<Vec<_>>>()?)

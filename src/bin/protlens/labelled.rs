@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use protlens::io::checkpoint::local_files;
 use protlens::io::dataset::{Columns, Featuriser, Labels};
 use protlens::io::embeddings::Joined;
 use protlens::io::fasta;
@@ -98,8 +99,10 @@ impl ModelArgs {
         cache: Option<Cache>,
         console: &Console,
     ) -> Result<(Model, Featuriser)> {
-        let files = self.external.open(inputs.into_iter().chain([&self.model]), outputs, console)?;
         let model = Model::load(&self.model)?;
+        let mut inputs = Vec::from_iter(inputs.into_iter().chain([&self.model]).cloned());
+        inputs.extend(local_files(self.embedder.iter().chain(model.locations())));
+        let files = self.external.open(&inputs, outputs, console)?;
         let featuriser = Featuriser::for_model(&model, &self.embedder, precision, files, cache, console)?;
         Ok((model, featuriser))
     }

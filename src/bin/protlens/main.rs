@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod compare;
+mod completions;
 mod console;
 mod embed;
 mod eval;
@@ -12,6 +13,8 @@ mod info;
 mod labelled;
 mod mi;
 mod predict;
+mod resources;
+mod shard;
 mod signal;
 mod sources;
 mod train;
@@ -49,12 +52,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Find signal peptides, and train and score the models that do
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  protlens signal predict proteome.faa -k gramn")]
     Signal(signal::Command),
     Deepsig(signal::deepsig::DeepSig),
     Embed(embed::Embed),
     /// Fuse several embeddings of the same proteins into one
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  protlens fuse fit a.h5 b.h5 --method svd -o fusion.safetensors"
+    )]
     Fuse(fuse::Command),
     Mi(mi::Mi),
     Train(train::Train),
@@ -63,13 +69,12 @@ enum Command {
     Compare(compare::Compare),
     Explain(explain::Explain),
     Info(info::Info),
+    Completions(completions::Completions),
 }
 
 fn run(cli: Cli) -> Result<()> {
     Isa::from_env().map_err(Error::invalid)?;
-    // This thread joins the pool, so that short parallel steps need not wake it.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, |n| n.get().into()));
-    pool.use_current_thread().build_global().map_err(Error::invalid)?;
+    resources::claim(cli.threads)?;
     let console = Console::new(cli.quiet);
     match cli.command {
         Command::Signal(command) => command.run(cli.seed, &console),
@@ -81,6 +86,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Compare(command) => command.run(cli.seed, &console),
         Command::Explain(command) => command.run(&console),
         Command::Info(command) => command.run(),
+        Command::Completions(command) => command.run(),
         Command::Mi(command) => command.run(&console),
         Command::Embed(command) => command.run(&console),
     }
@@ -104,6 +110,26 @@ fn main() -> ExitCode {
         Err(error) => {
             console::say(format_args!("error: {error}"));
             ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_help_has_an_example_that_parses() {
+        let mut commands = vec![Cli::command()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let example =
+                help.strip_prefix("Example:\n").and_then(|rest| rest.lines().next()).unwrap_or_default();
+            assert!(example.contains(command.get_name()), "{} has no example", command.get_name());
+            assert!(Cli::try_parse_from(example.split_whitespace()).is_ok(), "{example}");
+            commands.extend(command.get_subcommands().cloned());
         }
     }
 }

@@ -4,16 +4,16 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use protlens::ids::RepeatedIds;
 use protlens::io::table::{TableWriter, rounded};
 use protlens::io::{Output, fasta};
 use protlens::pipeline::{Answer, Prediction};
 use protlens::protein::Protein;
 use protlens::tensor::Precision;
-use protlens::{Progress, Result, Silent};
+use protlens::{Progress, Result, Selection, Silent};
 
 use crate::console::Console;
 use crate::labelled::{ModelArgs, proteins};
+use crate::shard::ShardArg;
 
 /// Proteins that are embedded and predicted at once.
 const CHUNK: usize = 1024;
@@ -35,6 +35,8 @@ pub(crate) struct Predict {
     /// Where to write the predictions
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
+    #[command(flatten)]
+    part: ShardArg,
 }
 
 impl Predict {
@@ -43,7 +45,10 @@ impl Predict {
         fasta::Reader::open(&self.inputs)?;
         let (model, mut featuriser) =
             self.model.open(&self.inputs, [&self.output], Precision::Fast, None, console)?;
-        let mut proteins = proteins(&self.inputs, &featuriser)?;
+        let mut selection = Selection::new(self.part.shard);
+        let mut pick = |protein: Protein| selection.pick(&protein.id).map(|is_repeat| (protein, is_repeat));
+        let mut proteins =
+            proteins(&self.inputs, &featuriser)?.filter_map(|protein| protein.map(&mut pick).transpose());
         let (mut table, top) = (
             TableWriter::from(Output::create(&self.output)?),
             self.top.get().min(model.classes().len()).max(1),
@@ -53,19 +58,23 @@ impl Predict {
         );
         table.row((["id", "prediction", "confidence", "nearest", "similarity", "note"], more))?;
 
-        let (mut ids, mut count, mut unusual) = (RepeatedIds::default(), 0, 0);
+        let (mut count, mut unusual) = (0, 0);
         console.start("proteins", 0);
         while let chunk @ [_, ..] = &proteins.by_ref().take(CHUNK).collect::<Result<Vec<_>>>()?[..] {
-            let features = featuriser.features(&Vec::from_iter(chunk), &Silent)?;
-            for (protein, prediction) in chunk.iter().zip(model.predict(&features, top)?) {
+            let features =
+                featuriser.features(&Vec::from_iter(chunk.iter().map(|(protein, _)| protein)), &Silent)?;
+            for ((protein, is_repeat), prediction) in chunk.iter().zip(model.predict(&features, top)?) {
                 unusual += usize::from(prediction.as_ref().is_some_and(|prediction| prediction.is_unusual));
-                write(&mut table, protein, prediction, ids.is_repeat(&protein.id), top)?;
+                write(&mut table, protein, prediction, *is_repeat, top)?;
             }
             count += chunk.len();
             console.advance(chunk.len() as u64)?;
         }
         table.finish()?.finish()?;
-        console.warn_about("records that repeat an id, all kept", &ids.repeats);
+        console.warn_about("records that repeat an id, all kept", &selection.repeats);
+        if count == 0 {
+            console.warn("there are no proteins in the input");
+        }
         console.done(format_args!("{count} proteins, of which {unusual} are unlike the training set"));
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use protlens::embed::Layers;
-use protlens::io::checkpoint::split_layers;
+use protlens::io::checkpoint::{local_files, split_layers};
 use protlens::io::dataset::{Featuriser, Wanted};
 use protlens::io::embeddings::Joined;
 use protlens::io::store::Resumable;
@@ -56,9 +56,10 @@ impl TrainingArgs {
         outputs: impl IntoIterator<Item = &'a PathBuf>,
         console: &Console,
     ) -> Result<Option<Joined>> {
+        let weights = local_files(&self.embedder);
         let inputs =
             [&self.data].into_iter().chain(&self.valid).chain(&self.labels.sequences).chain(more_inputs);
-        self.external.open(inputs, outputs, console)
+        self.external.open(inputs.chain(&weights), outputs, console)
     }
 
     /// The proteins of DATA and of `--valid`, and what their labels are. Later files are read by the same field.

@@ -72,7 +72,7 @@ impl Container {
         let file = File::open(path)?;
         Ok(match path.extension().and_then(|extension| extension.to_str()) {
             Some("safetensors") => {
-                let index = safetensors::Index::read(file)?;
+                let index = safetensors::Index::of_file(&file)?;
                 let names = index.metadata.offset_keys();
                 (Self::Safetensors(index), names)
             }

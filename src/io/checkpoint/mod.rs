@@ -16,10 +16,12 @@ mod seqvec;
 mod transformer;
 mod unirep;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use arrays::Arrays;
 
+use super::limits::RECORD_BYTES;
 use super::{InFile, digest, hub};
 use crate::embed::{Architecture, Embedder, Layers, Settings};
 use crate::{Error, Progress, Result};
@@ -50,6 +52,16 @@ pub fn split_layers(text: &str) -> Result<(&str, Layers)> {
         Some((model, layers)) if !Path::new(text).exists() => Ok((model, layers.parse()?)),
         _ => Ok((text, Layers::Final)),
     }
+}
+
+/// The weight files of those `embedders` that are paths, with or without layers. No output may replace them.
+pub fn local_files(embedders: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<PathBuf> {
+    let arrays = |embedder: &str| Some(open_path(Path::new(split_layers(embedder).ok()?.0)).ok()?.1);
+    embedders
+        .into_iter()
+        .filter_map(|embedder| arrays(embedder.as_ref()))
+        .flat_map(|arrays| Vec::from_iter(arrays.paths().cloned()))
+        .collect()
 }
 
 impl Checkpoint {
@@ -161,7 +173,7 @@ fn open_path(path: &Path) -> Result<(Architecture, Arrays)> {
 }
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = std::io::read_to_string(super::input::text(path)?).in_file(path)?;
+    let text = std::io::read_to_string(super::input::text(path)?.take(RECORD_BYTES as u64)).in_file(path)?;
     serde_json::from_str(&text).map_err(Error::invalid).in_file(path)
 }
 

@@ -154,6 +154,7 @@ impl Featuriser {
         let (sources, mut matrices, mut stored) = (self.sources(), Vec::new(), Vec::new());
         let sequences = Vec::from_iter(proteins.iter().map(|protein| protein.sequence.clone()));
         for loaded in &self.embedders {
+            proteins.iter().try_for_each(|protein| loaded.embedder.check(protein))?;
             matrices.extend(self.embed(loaded, &sequences, &mut stored, progress)?);
         }
         self.cache.iter().for_each(Cache::trim);

@@ -3,9 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::records::{self, BLANKS, LABEL_NAMES, Record};
+use unicode_normalization::UnicodeNormalization;
+
+use super::records::{self, LABEL_NAMES, Record};
 use crate::error::ensure;
 use crate::ids::{RepeatedIds, Tally, accession};
+use crate::io::table::BLANKS;
 use crate::io::{InFile, fasta};
 use crate::pipeline::{Example, Part};
 use crate::protein::Sequence;
@@ -45,6 +48,7 @@ impl Labels {
     }
 
     fn new(records: Vec<Record>, columns: &Columns) -> Result<Self> {
+        ensure!(!records.is_empty(), "the table has a header and no rows");
         let names = BTreeSet::from_iter(
             records.iter().flat_map(|record| &record.fields).map(|(name, _)| name.as_str()),
         );
@@ -129,7 +133,7 @@ impl Labels {
     }
 }
 
-/// Where the labels are numbers, gives them a decimal point for a comma, and drops the `.0` that pandas adds.
+/// Writes accents in one form. Where the labels are numbers, gives them a decimal point for a comma, and drops the `.0` that pandas adds.
 fn spelled_alike(labels: Vec<&str>) -> Result<Vec<String>> {
     let number = |label: &str| Some(label.replacen(',', ".", 1)).filter(|text| text.parse::<f64>().is_ok());
     let (numbers, others): (Vec<&str>, Vec<&str>) =
@@ -148,7 +152,7 @@ fn spelled_alike(labels: Vec<&str>) -> Result<Vec<String>> {
     let spelled = |label: &str| {
         number(label)
             .filter(|_| are_numbers)
-            .map_or(label.into(), |text| text.strip_suffix(".0").unwrap_or(&text).into())
+            .map_or_else(|| label.nfc().collect(), |text| text.strip_suffix(".0").unwrap_or(&text).into())
     };
     Ok(labels.into_iter().map(spelled).collect())
 }
@@ -156,7 +160,13 @@ fn spelled_alike(labels: Vec<&str>) -> Result<Vec<String>> {
 fn lookalikes(examples: &[Example]) -> Tally {
     let (mut spellings, mut pairs) = (HashMap::new(), Tally::default());
     for label in BTreeSet::from_iter(examples.iter().map(|example| &example.label)) {
-        let bare = label.trim_end_matches('.').to_lowercase().replace([' ', '_'], "");
+        let bare = String::from_iter(
+            label
+                .trim_end_matches('.')
+                .nfkc()
+                .filter(|&c| !(c.is_whitespace() || c.is_control() || c == '_')),
+        )
+        .to_lowercase();
         if let Some(other) = spellings.insert(bare, label) {
             pairs.add(&format!("{other:?} and {label:?}"));
         }

@@ -4,8 +4,8 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::error::ensure;
-use crate::io::table::{ID_NAMES, TableReader};
-use crate::io::{InFile, fasta, input};
+use crate::io::table::{BLANKS, ID_NAMES, TableReader};
+use crate::io::{InFile, fasta, input, input_name};
 use crate::protein::Protein;
 use crate::{Error, Result};
 
@@ -13,8 +13,6 @@ const SEQUENCE_NAMES: [&str; 7] =
     ["sequence", "seq", "aa_sequence", "sequences", "protein_sequence", "aa_seq", "primary"];
 
 pub(super) const LABEL_NAMES: [&str; 3] = ["label", "target", "class"];
-/// What spreadsheets, R, pandas and databases write for a missing value.
-pub(super) const BLANKS: [&str; 8] = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"];
 
 pub(super) struct Record {
     pub(super) protein: Protein,
@@ -30,6 +28,7 @@ impl Record {
 
 pub(super) fn read(path: &Path) -> Result<Vec<Record>> {
     let (start, text) = input::peek(input::text(path)?, 4096).in_file(path)?;
+    ensure!(!start.is_empty(), "{}: the file is empty", input_name(path));
     if !start.trim_ascii_start().starts_with(b">") {
         return table(text).in_file(path);
     }
@@ -93,7 +92,9 @@ fn table(text: impl Read + 'static) -> Result<Vec<Record>> {
             cells.len(),
             header.len()
         );
-        cells.resize(header.len(), String::new());
+        // The first row names every field. In the others a missing cell costs nothing, however wide the header is.
+        let needed = [id, sequence, (number == 1).then(|| header.len() - 1)].into_iter().flatten().max();
+        cells.resize(cells.len().max(needed.map_or(0, |last| last + 1)), String::new());
         let protein = Protein {
             id: id
                 .map(|i| cells[i].clone())

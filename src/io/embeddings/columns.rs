@@ -1,9 +1,9 @@
 //! Which rows of a table of embeddings are its header, and which columns its ids and values.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::error::ensure;
-use crate::io::table::ID_NAMES;
+use crate::io::table::{BLANKS, ID_NAMES};
 use crate::{Error, Result};
 
 pub(super) fn number(cell: &[u8]) -> Option<f32> {
@@ -61,6 +61,8 @@ pub(super) struct Columns {
     pub(super) id_is_doubtful: bool,
     pub(super) position: Option<usize>,
     pub(super) values: Vec<usize>,
+    /// Columns that were taken for text on the word of the first row, where a value may only have been missing.
+    pub(super) texts: Vec<usize>,
     pub(super) total: usize,
 }
 
@@ -85,7 +87,18 @@ impl Columns {
         let mut uses: HashMap<&str, usize> = HashMap::new();
         (0..total).filter_map(stem).for_each(|stem| *uses.entry(stem).or_default() += 1);
         let mut values = Vec::from_iter((0..total).filter(|&i| stem(i).is_some_and(|stem| uses[stem] > 1)));
-        if values.is_empty() {
+        let is_series = !values.is_empty();
+        if is_series {
+            // A pivot sorts the columns by name, which puts `e10` before `e2`.
+            let (mut firsts, mut sorted) = (HashMap::new(), BTreeMap::new());
+            for &i in &values {
+                let number = stem(i).and_then(|stem| names[i][stem.len()..].parse::<usize>().ok());
+                sorted.insert((*firsts.entry(stem(i)).or_insert(i), number), i);
+            }
+            if sorted.len() == values.len() {
+                values = sorted.into_values().collect();
+            }
+        } else {
             let leads = |i: usize| {
                 is_text(i)
                     || Some(i) == position
@@ -96,14 +109,21 @@ impl Columns {
         }
         ensure!(!values.is_empty(), "there is no column of numbers");
 
-        let others = || (0..total).filter(|&i| Some(i) != position && values.binary_search(&i).is_err());
-        let leading = || others().take_while(|&i| i < values[0]);
+        let (are_values, first_value) = (HashSet::<_>::from_iter(&values), values.iter().min().copied());
+        let others = || (0..total).filter(|&i| Some(i) != position && !are_values.contains(&i));
+        let leading = || others().take_while(|&i| Some(i) < first_value);
         let id = named(&ID_NAMES).filter(|id| others().any(|i| i == *id));
         let id = id
             .or_else(|| leading().find(|&i| is_text(i)))
             .or_else(|| leading().find(|&i| !is_unnamed(i)))
             .or_else(|| leading().next());
         let id_is_doubtful = id.is_some_and(|id| is_unnamed(id) && is_whole(id));
-        Ok(Self { id, id_is_doubtful, position: position.filter(|_| id.is_some()), values, total })
+        let could_be_values = |&i: &usize| {
+            !is_series
+                && is_text(i)
+                && (Some(i) != id || is_unnamed(i) && BLANKS.iter().any(|blank| blank.as_bytes() == row[i]))
+        };
+        let texts = leading().filter(could_be_values).collect();
+        Ok(Self { id, id_is_doubtful, position: position.filter(|_| id.is_some()), values, texts, total })
     }
 }

@@ -10,13 +10,11 @@ use tempfile::NamedTempFile;
 use super::{Provenance, hdf5, npy, npz, table};
 use crate::error::ensure;
 use crate::io::hdf5::MAGIC as HDF5_MAGIC;
+use crate::io::limits::WIDEST;
 use crate::io::numpy::{NPY_MAGIC, NPZ_MAGIC};
-use crate::io::{InFile, input};
+use crate::io::{InFile, input, input_name};
 use crate::tensor::{self, MatMut, Tensor};
 use crate::{Error, Result};
-
-/// No file may declare wider embeddings. Every layer of ESM-2 15B together has 245,760 columns.
-const WIDEST: usize = 1 << 20;
 
 /// Reads embeddings by their number in a file.
 pub(super) trait Storage: Send {
@@ -47,7 +45,14 @@ impl EmbeddingFile {
     /// # Errors
     /// If it is not a file of embeddings, or holds none.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_path(path.as_ref()).in_file(path.as_ref())
+        let file = Self::open_shard(path.as_ref())?;
+        ensure!(file.len() > 0, "{}: there are no embeddings in this file", input_name(path.as_ref()));
+        Ok(file)
+    }
+
+    /// Opens a file that may hold none, as the last shards of a short input do.
+    pub(super) fn open_shard(path: &Path) -> Result<Self> {
+        Self::open_path(path).in_file(path)
     }
 
     fn open_path(path: &Path) -> Result<Self> {
@@ -73,9 +78,8 @@ impl EmbeddingFile {
             );
             table::open(bytes)?
         };
-        ensure!(opened.len > 0, "there are no embeddings in this file");
         ensure!(
-            (1..=WIDEST).contains(&opened.width),
+            opened.len == 0 || (1..=WIDEST).contains(&opened.width),
             "embeddings of {} values cannot be read; the limit is {WIDEST}",
             opened.width
         );

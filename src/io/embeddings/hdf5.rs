@@ -6,8 +6,8 @@ use super::Provenance;
 use super::file::{Opened, Storage};
 use super::writer::{Contents, Sink, UniqueNames};
 use crate::Result;
+use crate::io::draft::Draft;
 use crate::io::hdf5;
-use crate::io::output::Draft;
 use crate::tensor::Tensor;
 
 /// The attribute that holds a dataset's id, where its name does not.

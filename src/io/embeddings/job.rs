@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::{Contents, EmbeddingWriter, Format, Provenance};
 use crate::embed::{Embedder, Settings};
-use crate::ids::{RepeatedIds, Tally};
+use crate::ids::Tally;
 use crate::io::checkpoint::Checkpoint;
 use crate::io::output::is_stream;
 use crate::io::store::{Key, Store};
 use crate::io::{check_outputs, fasta};
 use crate::protein::Protein;
 use crate::tensor::Tensor;
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, Selection, Shard};
 
 /// Residues that are read ahead, so that a recurrent model can keep its rows full.
 const CHUNK_RESIDUES: usize = 4 << 20;
@@ -19,7 +19,7 @@ const CHUNK_RESIDUES: usize = 4 << 20;
 /// What [`embed_files`] saw.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
-    /// Records in the input.
+    /// Records in the shard.
     pub proteins: usize,
     /// Distinct sequences that this run computed. The rest were repeats, or left by an earlier run.
     pub computed: usize,
@@ -33,7 +33,7 @@ pub struct Summary {
     pub nucleotides: Tally,
 }
 
-/// Embeds every protein of `inputs` into `output`, in their order. `progress` advances by residues.
+/// Embeds one `shard` of the proteins of `inputs` into `output`, in their order. `progress` advances by residues.
 ///
 /// Work is kept in the folder `OUTPUT.store` until the output is complete, so that the same call goes on
 /// where a killed one stopped.
@@ -42,6 +42,7 @@ pub struct Summary {
 /// Those of the input, the model and the disk. No output appears then.
 pub fn embed_files(
     inputs: &[PathBuf],
+    shard: Shard,
     checkpoint: &Checkpoint,
     settings: Settings,
     output: &Path,
@@ -54,9 +55,9 @@ pub fn embed_files(
     let mut store = folder
         .as_ref()
         .map_or_else(|| Store::temporary(&embedder), |folder| Store::open(folder, &embedder, &weights))?;
-    let written = work_left(inputs, &store).and_then(|residues| {
+    let written = work_left(inputs, shard, &embedder, &store).and_then(|residues| {
         progress.start("embedding residues", residues);
-        let (records, summary) = fill(proteins, &embedder, &mut store, progress)?;
+        let (records, summary) = fill(proteins, shard, &embedder, &mut store, progress)?;
         write(&records, &embedder, &store, (checkpoint.name(), weights), output).map(|()| summary)
     });
     match (written, folder) {
@@ -98,25 +99,36 @@ fn write(
 
 /// The residues still to embed; 0 if an input can be read only once. Reading the input through first also
 /// finds a fault in it before hours are spent.
-fn work_left(inputs: &[PathBuf], store: &Store<'_>) -> Result<u64> {
+fn work_left(inputs: &[PathBuf], shard: Shard, embedder: &Embedder, store: &Store<'_>) -> Result<u64> {
     if !inputs.iter().all(|input| input.is_file()) {
         return Ok(0);
     }
-    store.residues_left(fasta::Reader::open(inputs)?.map(|protein| Ok(protein?.sequence)))
+    let own =
+        fasta::Reader::open(inputs)?.enumerate().filter(|(i, protein)| protein.is_err() || shard.has(*i));
+    store.residues_left(
+        own.map(|(_, protein)| {
+            protein.and_then(|protein| embedder.check(&protein).map(|()| protein.sequence))
+        }),
+    )
 }
 
 /// Stores every protein's embedding, and returns each record's id and key.
 fn fill(
     proteins: fasta::Reader,
+    shard: Shard,
     embedder: &Embedder,
     store: &mut Store<'_>,
     progress: &dyn Progress,
 ) -> Result<(Vec<(String, Key)>, Summary)> {
-    let (mut records, mut summary, mut ids) = (Vec::new(), Summary::default(), RepeatedIds::default());
+    let (mut records, mut summary, mut selection) = (Vec::new(), Summary::default(), Selection::new(shard));
     let (mut chunk, mut residues) = (Vec::new(), 0);
     for protein in proteins {
-        let Protein { id, sequence, .. } = protein?;
-        ids.is_repeat(&id);
+        let protein = protein?;
+        if selection.pick(&protein.id).is_none() {
+            continue;
+        }
+        embedder.check(&protein)?;
+        let Protein { id, sequence, .. } = protein;
         let remarks = [
             (sequence.is_empty(), &mut summary.empty),
             (embedder.residues(&sequence).len() < sequence.len(), &mut summary.cut),
@@ -133,5 +145,5 @@ fn fill(
     }
     summary.computed += store.fill(&chunk, progress)?;
     let proteins = records.len();
-    Ok((records, Summary { proteins, repeated_ids: ids.repeats, ..summary }))
+    Ok((records, Summary { proteins, repeated_ids: selection.repeats, ..summary }))
 }

@@ -12,9 +12,9 @@ use super::flat::RowIds;
 use super::writer::{Contents, Sink, UniqueNames};
 use super::{Provenance, npy};
 use crate::error::ensure;
+use crate::io::draft::Draft;
 use crate::io::floats;
 use crate::io::numpy::{self, Archive};
-use crate::io::output::Draft;
 use crate::tensor::Tensor;
 use crate::{Error, Result};
 

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::{EmbeddingFile, Format, Provenance, npy};
 use crate::Result;
 use crate::error::ensure;
@@ -73,9 +75,11 @@ fn sources(name: &str, file: &EmbeddingFile) -> Vec<Source> {
 impl Shards {
     pub(super) fn open(source: &Path) -> Result<Self> {
         let mut skipped = Tally::default();
-        let files =
-            paths(source, &mut skipped)?.iter().map(EmbeddingFile::open).collect::<Result<Vec<_>>>()?;
-        ensure!(!files.is_empty(), "{source:?} names no file");
+        let files: Vec<_> =
+            paths(source, &mut skipped)?.par_iter().map(|path| EmbeddingFile::open_shard(path)).collect();
+        let mut files = files.into_iter().collect::<Result<Vec<_>>>()?;
+        files.retain(|file| file.len() > 0);
+        ensure!(!files.is_empty(), "{}: there are no embeddings here", source.display());
         for file in &files {
             let (first, other) = (files[0].path().display(), file.path().display());
             ensure!(

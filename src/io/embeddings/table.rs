@@ -11,6 +11,7 @@ use super::file::Opened;
 use super::flat::{RowIds, Spool};
 use super::writer::{Contents, Sink};
 use crate::error::ensure;
+use crate::io::limits::WIDEST;
 use crate::io::table::{TableReader, TableWriter};
 use crate::io::{Output, input};
 use crate::tensor::Tensor;
@@ -36,7 +37,7 @@ impl Body {
     }
 
     fn read(&mut self, cells: &[&[u8]]) -> Result<()> {
-        let Columns { id, id_is_doubtful, position, ref values, total } = self.columns;
+        let Columns { id, id_is_doubtful, position, ref values, ref texts, total } = self.columns;
         ensure!(cells.len() <= total, "it has {} cells, but the first row has {total}", cells.len());
         let cell = |i: usize| cells.get(i).copied().unwrap_or_default();
         let value = |i: usize| {
@@ -48,6 +49,13 @@ impl Body {
             };
             number(cell(i)).ok_or_else(|| Error::invalid(cause()))
         };
+        let numbered = texts.iter().find(|&&i| number(cell(i)).is_some() && !is_integer(cell(i)));
+        if let Some(i) = numbered {
+            return Err(Error::invalid(format!(
+                "column {} has a number here but none in the first row; mend that row, or remove the column",
+                i + 1
+            )));
+        }
         if let Some(id) = id.map(cell) {
             ensure!(
                 !id_is_doubtful || is_integer(id),
@@ -67,13 +75,15 @@ pub(super) fn open(bytes: impl Read + 'static) -> Result<Opened> {
         || Error::invalid("there are no embeddings here: this is not HDF5, npz, npy, or a table of numbers");
     let (mut table, mut titles, mut body, mut rows) =
         (TableReader::new(input::decode(bytes), b"\t;, ")?, Vec::new(), None::<Body>, 0);
+    let mut title_cells = 0;
     while let Some((line, cells)) = table.next()? {
         // Two cells above wider rows were no data: a title with a year, or word2vec's counts.
         body = body.filter(|body| !(rows == 1 && body.columns.total <= 2 && cells.len() > 2));
         let body = match &mut body {
             Some(body) => body,
-            None if titles.len() == MOST_TITLE_ROWS => return Err(unknown()),
+            None if titles.len() == MOST_TITLE_ROWS || title_cells > 2 * WIDEST => return Err(unknown()),
             None if is_header(&cells) => {
+                title_cells += cells.len();
                 titles.push((
                     line,
                     cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect(),
@@ -84,6 +94,17 @@ pub(super) fn open(bytes: impl Read + 'static) -> Result<Opened> {
         };
         rows += 1;
         body.read(&cells).map_err(|error| error.at(format!("line {line}")))?;
+    }
+    // Our own header, alone, is a shard that got no protein.
+    let is_ours = |cells: &[String]| {
+        cells
+            .iter()
+            .position(|cell| cell.contains('@'))
+            .and_then(|first| provenance(&cells[first..]))
+            .is_some()
+    };
+    if body.is_none() && matches!(&titles[..], [(_, cells)] if is_ours(cells)) {
+        return Spool::new()?.finish(0)?.opened(None, None);
     }
     let Body { columns, provenance, ids, spool } = body.ok_or_else(unknown)?;
     // pandas counts its rows from 0 and R from 1, so joining by such numbers would pair the wrong ones.

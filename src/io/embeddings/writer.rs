@@ -120,6 +120,16 @@ impl EmbeddingWriter {
         self.sink.push(id, embedding).map_err(|error| named(error, &self.path))
     }
 
+    /// Adds a protein for each of `ids`, with that row of `rows` as its embedding.
+    ///
+    /// # Errors
+    /// As for [`EmbeddingWriter::push`].
+    pub fn push_rows(&mut self, ids: &[String], rows: &Tensor) -> Result<()> {
+        ids.iter()
+            .zip(rows.chunks(rows.cols()))
+            .try_for_each(|(id, row)| self.push(id, &Tensor::from_slice([row.len()], row)))
+    }
+
     /// Completes the file and gives it its name.
     ///
     /// # Errors

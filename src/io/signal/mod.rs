@@ -23,7 +23,7 @@ pub use {
     stream::{Counts, Destinations, Observer, Summary, predict_stream},
 };
 
-use super::model_file;
+use super::model_file::ModelFile;
 use crate::signal::Model;
 
 impl Model {
@@ -34,6 +34,8 @@ impl Model {
 
     /// That model as a screen, with a head on ESM-2.
     pub fn built_in_accurate() -> Self {
-        model_file::read(include_bytes!("built_in.safetensors")).expect("the built-in model is valid")
+        ModelFile::new(&include_bytes!("built_in.safetensors")[..])
+            .and_then(ModelFile::model)
+            .expect("the built-in model is valid")
     }
 }

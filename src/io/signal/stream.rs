@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::render::{Format, Record, Renderer, Texts};
-use crate::ids::{RepeatedIds, Tally};
+use crate::ids::Tally;
 use crate::io::table::TableWriter;
 use crate::io::{Output, fasta};
 use crate::nn::Explanation;
 use crate::protein::Protein;
 use crate::relevance::Rule;
 use crate::signal::{Call, Class, Explainer, Predictor};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, Selection, Shard};
 
 /// Proteins in one thread's task, and tasks in a batch for each thread.
 const TASK: usize = 16;
@@ -103,7 +103,7 @@ impl Summary {
     }
 }
 
-/// Predicts every protein of the FASTA files `inputs`, writes the results in their order, and finishes the outputs.
+/// Predicts one `shard` of the proteins of the FASTA files `inputs`, writes the results in their order, and finishes the outputs.
 /// With several inputs, each result names its own.
 ///
 /// # Errors
@@ -111,6 +111,7 @@ impl Summary {
 pub fn predict_stream(
     predictor: &Predictor,
     inputs: &[PathBuf],
+    shard: Shard,
     destinations: Destinations<'_>,
     progress: &dyn Progress,
 ) -> Result<Summary> {
@@ -127,8 +128,8 @@ pub fn predict_stream(
         files: if names.len() > 1 { names.clone() } else { Vec::new() },
     };
     let mut outputs = [Some(calls), relevance, mature];
-    let (mut ids, mut is_first, mut files) =
-        (RepeatedIds::default(), true, vec![Counts::new(); inputs.len()]);
+    let (mut selection, mut is_first, mut files) =
+        (Selection::new(shard), true, vec![Counts::new(); inputs.len()]);
 
     let mut read = || {
         let (mut batch, mut residues) = (Vec::new(), 0);
@@ -136,12 +137,12 @@ pub fn predict_stream(
             && residues < BATCH_RESIDUES
             && let Some(protein) = proteins.next().transpose()?
         {
+            let Some(repeated_id) = selection.pick(&protein.id) else { continue };
             residues += protein.sequence.len();
-            let (is_first, repeated_id) = (std::mem::take(&mut is_first), ids.is_repeat(&protein.id));
             batch.push(Record {
                 protein,
                 file: proteins.file(),
-                is_first,
+                is_first: std::mem::take(&mut is_first),
                 repeated_id,
                 call: None,
                 explanation: None,
@@ -180,7 +181,7 @@ pub fn predict_stream(
     }
     texts.push(renderer.closing());
     write(done, texts)?;
-    let summary = Summary { files, repeated: ids.repeats };
+    let summary = Summary { files, repeated: selection.repeats };
     let summary_output = summary_output.map(|output| summary.write(&names, output)).transpose()?;
     let report = report.map(|(output, observer)| output.with_text(&observer.text())).transpose()?;
     Output::finish_all(outputs.into_iter().flatten().chain(summary_output).chain(report))?;

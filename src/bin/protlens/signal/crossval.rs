@@ -38,7 +38,7 @@ pub(crate) struct Crossval {
 impl Crossval {
     pub(super) fn run(self, seed: u64, console: &Console) -> Result<()> {
         check_outputs(
-            self.recipe.unlabelled.iter().chain([&self.input]),
+            self.recipe.files().iter().chain([&self.input]),
             [&self.output].into_iter().chain(&self.scores),
         )?;
         let records = read_labelled(&[self.input], console)?;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use protlens::Result;
 use protlens::io::signal::{Destinations, Format, predict_stream};
 use protlens::io::{Output, check_outputs};
 use protlens::signal::{Kingdom, Model, Predictor};
+use protlens::{Result, Shard};
 
 use super::predict::close;
 use crate::console::Console;
@@ -51,7 +51,7 @@ impl DeepSig {
         };
         let predictor = Predictor::new(&Model::built_in(), self.organism)?;
         let destinations = Destinations::new(Output::create(&self.outf)?, format);
-        close(&predict_stream(&predictor, &[self.fasta], destinations, console)?, console);
+        close(&predict_stream(&predictor, &[self.fasta], Shard::default(), destinations, console)?, console);
         Ok(())
     }
 }

@@ -30,7 +30,7 @@ pub(crate) struct Eval {
 
 impl Eval {
     pub(super) fn run(self, console: &Console) -> Result<()> {
-        check_outputs([&self.input].into_iter().chain(&self.model.model), [&self.output])?;
+        check_outputs([&self.input].into_iter().chain(&self.model.files()), [&self.output])?;
         let (records, (model, language)) =
             (read_labelled(&[self.input], console)?, self.model.load(false, console)?);
         if self.model.model.is_none() {

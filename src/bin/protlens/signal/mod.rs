@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use protlens::ids::RepeatedIds;
-use protlens::io::checkpoint::split_layers;
+use protlens::io::checkpoint::{local_files, split_layers};
 use protlens::io::fasta;
 use protlens::signal::{Aids, Architecture, Labelled, Language, Model, Recipe};
 use protlens::{Error, Result};
@@ -53,6 +53,11 @@ struct ModelArgs {
 }
 
 impl ModelArgs {
+    /// The files that it names.
+    fn files(&self) -> Vec<PathBuf> {
+        self.model.iter().cloned().chain(local_files(&self.embedder)).collect()
+    }
+
     fn load(&self, explains: bool, console: &Console) -> Result<(Model, Option<Language>)> {
         let built_in = if self.accurate { Model::built_in_accurate } else { Model::built_in };
         let model = self.model.as_ref().map_or_else(|| Ok(built_in()), Model::load)?;
@@ -82,6 +87,11 @@ struct RecipeArgs {
 }
 
 impl RecipeArgs {
+    /// The files that it names.
+    fn files(&self) -> Vec<PathBuf> {
+        [self.unlabelled.clone(), local_files(&self.embedder)].concat()
+    }
+
     /// Runs `job` with the recipe, and with the language model and the proteins if it needs them.
     fn with<T>(
         &self,

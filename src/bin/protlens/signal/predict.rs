@@ -12,6 +12,7 @@ use protlens::{Error, Progress, Result};
 
 use super::ModelArgs;
 use crate::console::Console;
+use crate::shard::ShardArg;
 
 /// Find each protein's signal peptide, its type and its cleavage site
 #[derive(Args)]
@@ -49,6 +50,8 @@ pub(crate) struct Predict {
     /// Also write a page with pictures
     #[arg(long, value_name = "R.html")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    part: ShardArg,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -66,7 +69,7 @@ impl Predict {
     pub(super) fn run(self, console: &Console) -> Result<()> {
         let others = [&self.relevance, &self.mature, &self.summary, &self.report];
         check_outputs(
-            self.inputs.iter().chain(&self.model.model),
+            self.inputs.iter().chain(&self.model.files()),
             others.into_iter().flatten().chain([&self.output]),
         )?;
         // A slip in a name should show before a download, not after it.
@@ -102,7 +105,7 @@ impl Predict {
         if self.output.as_os_str() != "-" {
             console.start("proteins", 0);
         }
-        close(&predict_stream(&predictor, &self.inputs, destinations, console)?, console);
+        close(&predict_stream(&predictor, &self.inputs, self.part.shard, destinations, console)?, console);
         Ok(())
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Train {
 
 impl Train {
     pub(super) fn run(self, seed: u64, console: &Console) -> Result<()> {
-        check_outputs(self.inputs.iter().chain(&self.recipe.unlabelled), [&self.output])?;
+        check_outputs(self.inputs.iter().chain(&self.recipe.files()), [&self.output])?;
         let records = read_labelled(&self.inputs, console)?;
         let output = Output::create(&self.output)?;
         let model =
