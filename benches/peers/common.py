@@ -5,14 +5,14 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-Arguments = Sequence[str | Path | int]
+Arguments = Sequence[object]
 
 
 class Clock:
@@ -44,7 +44,7 @@ def report(job: str, peer: str, **figures: float) -> None:
     print(json.dumps({"job": job, "peer": peer, **{k: float(f"{v:.4g}") for k, v in figures.items()}}), flush=True)
 
 
-def output(*command: str | Path | int) -> str:
+def output(*command: object) -> str:
     return subprocess.run([str(word) for word in command], cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
@@ -55,11 +55,11 @@ def executables(bench: str = "library") -> dict[str, str]:
     return {message["target"]["name"]: message["executable"] for message in messages if message.get("executable")}
 
 
-def protlens(*arguments: str | Path | int) -> str:
+def protlens(*arguments: object) -> str:
     return output(executables()["protlens"], "-q", *arguments)
 
 
-def library(*arguments: str | Path | int) -> list[float]:
+def library(*arguments: object) -> list[float]:
     """What `benches/library.rs` prints."""
     return [float(word) for word in output(executables()["library"], *arguments).split()]
 
@@ -111,7 +111,7 @@ class Bench:
     def proteins(self) -> list[str]:
         return read_fasta(self.proteome)[1]
 
-    def row(self, job: str, peers: dict[str, Peer], commands: Sequence[Arguments], ours: Callable[[], float]) -> None:
+    def row(self, job: str, peers: Mapping[str, Peer], commands: Sequence[Arguments], ours: Callable[[], float]) -> None:
         """Prints the times of the fastest of `peers`, of our `commands` together, and of `ours` in the library."""
         times = {}
         for name, peer in peers.items():

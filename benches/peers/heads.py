@@ -35,7 +35,8 @@ def linear(bench: Bench, job: str, embedders: list[str | Path], count: int, labe
         write_npy(path, ids := [f"p{row}" for row in rows], np.load(embedded(bench, embedder))[rows])
     parts = ["train"] * count + ["valid"] * (len(rows) - count)
     pl.DataFrame({"id": ids, "label": [labels[label][row] for row in rows], "set": parts}).write_csv(table, separator="\t")
-    task, problem, fitted = "numbers" if label == "length" else "classes", bench.scratch / "problem.npy", []
+    task, problem = "numbers" if label == "length" else "classes", bench.scratch / "problem.npy"
+    fitted: list = []
 
     def peer(clock: Clock) -> None:
         y = pl.read_csv(table, separator="\t")["label"].to_numpy()

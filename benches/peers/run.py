@@ -68,8 +68,9 @@ def main() -> None:
         area, setting = args.worker
         # In memory where possible, so that the disk hides neither side's speed.
         with tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as scratch:
-            paths = [path and path.resolve() for path in (args.proteome, args.folds, args.unirep, args.kept, Path(scratch))]
-            importlib.import_module(area).run(Bench(*paths, args.only, setting == "all" and not args.quick))  # type: ignore[call-arg]
+            proteome, folds, kept = (path.resolve() for path in (args.proteome, args.folds, args.kept))
+            unirep, slow = args.unirep and args.unirep.resolve(), setting == "all" and not args.quick
+            importlib.import_module(area).run(Bench(proteome, folds, unirep, kept, Path(scratch), args.only, slow))
         return
 
     jobs: dict[str, dict[str, Row]] = {}
