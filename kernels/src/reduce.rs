@@ -1,8 +1,8 @@
-//! Sums over a slice.
+//! Sums and maxima over a slice.
 
 use crate::isa::{Isa, dispatch};
 use crate::rows::{fold, total};
-use crate::simd::{Real, Simd};
+use crate::simd::{Real, Simd, Vector};
 
 /// Enough independent sums to hide an addition's latency at the widest vectors.
 const SUMS: usize = 32;
@@ -11,6 +11,11 @@ impl Isa {
     /// `Σ values`.
     pub fn sum(self, values: &[f32]) -> f32 {
         dispatch!(self, simd => total(fold(simd, values, simd.splat(0.0), #[inline(always)] |sum, x| sum + x)))
+    }
+
+    /// The largest of `values` that is not NaN; -∞ if there is none.
+    pub fn largest(self, values: &[f32]) -> f32 {
+        dispatch!(self, simd => largest(simd, values))
     }
 
     /// `Σ aᵢ·bᵢ`, multiplied and summed in `f64`, in the same order on every instruction set.
@@ -31,6 +36,20 @@ impl Isa {
             sums[0]
         })
     }
+}
+
+#[inline(always)]
+pub(crate) fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    // A short last vector would be padded with zeros.
+    let (whole, rest) = values.split_at(values.len() / simd.lanes() * simd.lanes());
+    let [a, b, c, d] = fold(
+        simd,
+        whole,
+        simd.splat(f32::NEG_INFINITY),
+        #[inline(always)]
+        |top, x| x.max(top),
+    );
+    rest.iter().copied().fold(a.max(b).max(c.max(d)).reduce(f32::max), f32::max)
 }
 
 #[inline(always)]

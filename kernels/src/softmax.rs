@@ -14,7 +14,7 @@ impl Isa {
 
 #[inline(always)]
 fn softmax<S: Simd>(simd: S, values: &mut [f32]) -> f32 {
-    let largest = values.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    let largest = crate::reduce::largest(simd, values);
     let mut sums = simd.splat(0.0);
     for_lanes!(lanes in values.len(), S::F32::LANES => {
         let values = &mut values[lanes];

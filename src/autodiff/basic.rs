@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::{Tape, Var};
 use crate::random::Random;
-use crate::tensor::{MatRef, Tensor, dot};
+use crate::tensor::{Tensor, dot};
 
 /// What [`Tape::normalise`] adds to the variance.
 pub(crate) const NORM_EPSILON: f32 = 1e-5;
@@ -47,11 +47,9 @@ impl Tape<'_> {
     pub fn join(&mut self, parts: Vec<Var>, shape: &[usize]) -> Var {
         let joined = Tensor::side_by_side(parts.iter().map(|&part| self[part].clone()).collect());
         self.record(parts.clone(), joined.reshape(shape), move |tape, _, dy, gradients| {
-            let (rows, cols) = (tape[parts[0]].rows(), tape[parts[0]].cols());
-            for (i, &part) in parts.iter().enumerate() {
-                let own = MatRef::new(&dy, rows, parts.len() * cols).block(.., i * cols..(i + 1) * cols);
-                gradients.add(part, Tensor::from_matrix(own).reshape(tape[part].shape()));
-            }
+            dy.parts(parts.len(), tape[parts[0]].shape())
+                .zip(&parts)
+                .for_each(|(own, &part)| gradients.add(part, own));
         })
     }
 

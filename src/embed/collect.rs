@@ -106,7 +106,7 @@ impl<F: FnMut(usize, Embedding) -> Result<()>> Sink for Collector<'_, F> {
                     .map(|Partial { sums, .. }| Tensor::from_fn([sums.len()], |i| (sums[i] / count) as f32)),
             );
             ensure!(
-                means.iter().all(|mean| tensor::dot(mean, mean).is_finite()),
+                means.iter().all(|mean| tensor::is_finite(mean)),
                 "the model gave NaN or infinity; its weights are damaged"
             );
             (self.deliver)(

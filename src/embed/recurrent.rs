@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::model::Sink;
 use crate::Result;
-use crate::tensor::{MatRef, PackedWeights, Precision, Tensor};
+use crate::tensor::{MatRef, PackedWeights, Precision, Tensor, rows_per_task};
 
 /// The gates of all rows fill at most this, which a last-level cache holds.
 const GATE_BYTES: usize = 8 << 20;
@@ -97,13 +97,7 @@ impl InputMap {
 
     pub(super) fn apply(&self, below: Below<'_>) -> Tensor {
         match (self, below) {
-            (Self::Table(table), Below::Tokens(tokens)) => {
-                let mut out = Tensor::scratch([tokens.len(), table.cols()]);
-                let rows =
-                    out.par_chunks_mut(table.cols()).zip(tokens).with_min_len(rows_per_task(table.cols()));
-                rows.for_each(|(row, &token)| row.copy_from_slice(table.row(token)));
-                out
-            }
+            (Self::Table(table), Below::Tokens(tokens)) => table.select_rows(tokens),
             (Self::Product(weights, bias), Below::States(x)) => {
                 let mut out = Tensor::scratch([x.rows(), bias.len()]);
                 weights.multiply(x, out.matrix_mut(), Epilogue::store().bias(bias));
@@ -127,9 +121,4 @@ pub(super) fn update_cells(
     rows.into_par_iter().with_min_len(rows_per_task(4 * width)).for_each(|(gates, cell, hidden)| {
         Isa::active().lstm_step(split(gates), clip, cell, hidden);
     });
-}
-
-/// Enough rows of this width to repay a task.
-fn rows_per_task(width: usize) -> usize {
-    (32_768 / width).max(1)
 }

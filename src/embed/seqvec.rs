@@ -182,11 +182,7 @@ impl SeqVec {
                 );
             }
         };
-        let mut sums = Tensor::scratch([rows.len(), width]);
-        tokens
-            .iter()
-            .enumerate()
-            .for_each(|(i, &token)| sums.row_mut(i).copy_from_slice(self.token_vectors.row(token)));
+        let mut sums = self.token_vectors.select_rows(&tokens);
         give(1, &sums);
 
         let mut previous: Option<Tensor> = None;

@@ -8,7 +8,7 @@ use crate::error::ensure;
 use crate::linalg::{Moments, Products, Rows, Source, Svd, columns};
 use crate::names::named_enum;
 use crate::random::{DEFAULT_SEED, seeded};
-use crate::tensor::{MatRef, Tensor};
+use crate::tensor::{MatMut, MatRef, Tensor, copy};
 
 /// The width of a projection that names none, where the sources are at least that wide.
 pub const DEFAULT_DIM: usize = 1000;
@@ -176,35 +176,45 @@ impl Fusion {
         rows: &mut Rows<'_>,
         mut deliver: impl FnMut(Tensor) -> Result<()>,
     ) -> Result<()> {
+        let fuse = self.function_for(rows)?;
+        rows.for_all(|chunk| {
+            let mut fused = Tensor::scratch([chunk.rows(), self.dim()]);
+            fuse(chunk, fused.matrix_mut());
+            deliver(fused)
+        })
+    }
+
+    fn function_for(&self, rows: &Rows<'_>) -> Result<impl Fn(MatRef<'_, f32>, MatMut<'_, f32>) + use<>> {
         self.check(rows.sources())?;
         ensure!(
             rows.is_normalised() == self.settings.normalised,
             "the rows must be normalised as they were for the fit"
         );
-        let fuse = self.function();
-        rows.for_all(|chunk| deliver(fuse(chunk)))
+        Ok(self.function())
     }
 
     /// From rows of the sources side by side to fused ones.
-    fn function(&self) -> impl Fn(MatRef<'_, f32>) -> Tensor {
-        let (isa, columns, dim) = (Isa::active(), columns(self.sources()), self.dim());
+    fn function(&self) -> impl Fn(MatRef<'_, f32>, MatMut<'_, f32>) + use<> {
+        let (isa, columns, dim, method) = (Isa::active(), columns(self.sources()), self.dim(), self.method());
         let packed = self.projection.as_ref().map(|projection| isa.pack(projection.matrix()));
-        move |chunk| match (&packed, self.method()) {
-            (Some(projection), _) => {
-                let mut fused = Tensor::scratch([chunk.rows(), dim]);
-                isa.gemm(chunk, projection, fused.matrix_mut(), Epilogue::store());
-                fused
+        move |chunk, fused| match (&packed, method) {
+            (Some(projection), _) => isa.gemm(chunk, projection, fused, Epilogue::store()),
+            (None, Method::PadAverage) => copy(average::padded(chunk, &columns, dim).matrix(), fused),
+            (None, Method::InterpAverage) => {
+                copy(average::interpolated(chunk, &columns, dim).matrix(), fused)
             }
-            (None, Method::PadAverage) => average::padded(chunk, &columns, dim),
-            (None, Method::InterpAverage) => average::interpolated(chunk, &columns, dim),
-            (None, _) => Tensor::from_matrix(chunk),
+            (None, _) => copy(chunk, fused),
         }
     }
 
     /// Every fusion is linear. This is its matrix, with a row for each column of the sources; `None` for the identity.
     pub(crate) fn matrix(&self) -> Option<Tensor> {
         let width = fixed_dim(Method::Concat, self.sources());
-        let of_identity = || self.function()(Tensor::identity(width, width).matrix());
+        let of_identity = || {
+            let mut matrix = Tensor::scratch([width, self.dim()]);
+            self.function()(Tensor::identity(width, width).matrix(), matrix.matrix_mut());
+            matrix
+        };
         (self.method() != Method::Concat).then(|| self.projection.clone().unwrap_or_else(of_identity))
     }
 
@@ -213,12 +223,14 @@ impl Fusion {
     /// # Errors
     /// As for [`Fusion::apply_each`].
     pub fn apply(&self, rows: &mut Rows<'_>) -> Result<Tensor> {
-        let mut chunks = vec![Tensor::zeros([0, self.dim()])];
-        self.apply_each(rows, |chunk| {
-            chunks.push(chunk);
+        let fuse = self.function_for(rows)?;
+        let (mut fused, mut done) = (Tensor::scratch([rows.count(), self.dim()]), 0);
+        rows.for_all(|chunk| {
+            fuse(chunk, fused.matrix_mut().block(done..done + chunk.rows(), ..));
+            done += chunk.rows();
             Ok(())
         })?;
-        Ok(Tensor::stack(&chunks))
+        Ok(fused)
     }
 }
 

@@ -109,7 +109,7 @@ impl<'a> HeadExplainer<'a> {
                     1.0 / dot(row, row).sqrt().max(1e-20) as f32,
                 );
                 (
-                    dot(nearest, &unit_rows(row.clone())) as f32,
+                    dot(nearest, &unit_rows(row)) as f32,
                     vec![Tensor::from_fn([row.len()], |i| inverse * nearest[i])],
                 )
             }

@@ -1,20 +1,12 @@
 //! Logistic and ridge regression, with scikit-learn's objectives: an L2 penalty, and a free intercept.
 
-use std::sync::Arc;
+use protlens_kernels::Epilogue;
 
-use protlens_kernels::{Conv, Epilogue, Isa};
-
-use super::basis::Basis;
-use super::curvature::Curvature;
-use super::lbfgs::{self, Evaluation};
-use super::{IMPOSSIBLE, Targets};
-use crate::autodiff::{Affine, Gradient, Tape};
-use crate::linalg::multiply;
-use crate::tensor::{self, Precision, Tensor};
+use super::Targets;
+use super::logistic::Logistic;
+use super::ridge::Ridge;
+use crate::tensor::Tensor;
 use crate::{Progress, Result};
-
-/// Logits that are held at once: few enough to stay in the last-level cache.
-const CHUNK_VALUES: usize = 1 << 21;
 
 /// `x·W + b`, as one tensor whose last row is `b`.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,16 +24,11 @@ impl Linear {
 }
 
 /// One training set, made ready to be solved at several penalties. Each solution starts from the one before.
-pub struct LinearProblem {
-    basis: Basis,
-    /// The features along its axes, and a column of ones, in chunks of rows.
-    z: Vec<Arc<Tensor>>,
-    /// With classes numbered among those that have members.
-    targets: Targets,
-    /// The place of each of those classes among all, and the number of all.
-    columns: (Vec<usize>, usize),
-    /// For the columns of `z`.
-    weights: Tensor,
+pub struct LinearProblem(Problem);
+
+enum Problem {
+    Classes(Logistic),
+    Numbers(Ridge),
 }
 
 impl LinearProblem {
@@ -50,45 +37,17 @@ impl LinearProblem {
     /// # Errors
     /// If it holds NaN or infinity.
     pub fn new(x: &Tensor, targets: &Targets) -> Result<Self> {
-        let basis = Basis::new(x)?;
-        let (rank, width) = (basis.squares.len(), targets.width());
-        let (axes, step) = (Isa::active().pack(basis.axes.matrix().t()), (CHUNK_VALUES / width).max(512));
-        let chunk = |first: usize| {
-            let rows = x.matrix().block(first..x.rows().min(first + step), ..);
-            let mut z = Tensor::from_fn([rows.rows(), 1, rank + 1], |_| 1.0);
-            Isa::active().gemm(rows, &axes, z.matrix_mut().block(.., ..rank), Epilogue::store());
-            Arc::new(z)
-        };
-        let z = (0..x.rows()).step_by(step).map(chunk).collect();
-        let (mut present, mut targets) = (vec![0], targets.clone());
-        if let Targets::Classes { labels, count } = &mut targets {
-            present.clone_from(labels);
-            present.sort_unstable();
-            present.dedup();
-            labels.iter_mut().for_each(|label| *label = present.partition_point(|other| other < label));
-            *count = present.len();
-        }
-        Ok(Self {
-            basis,
-            z,
-            weights: Tensor::zeros([rank + 1, present.len()]),
-            targets,
-            columns: (present, width),
-        })
+        Ok(Self(match targets {
+            Targets::Classes { labels, count } => Problem::Classes(Logistic::new(x, labels, *count)?),
+            Targets::Numbers(numbers) => Problem::Numbers(Ridge::new(x, numbers)?),
+        }))
     }
 
     /// Starts the next solution from `model`, which was fitted on much the same features and classes.
     pub fn start_from(&mut self, model: &Linear) {
-        let (present, features) = (&self.columns.0, self.basis.axes.cols());
-        let own = Tensor::from_fn([features + 1, present.len()], |i| {
-            model.0.row(i / present.len())[present[i % present.len()]]
-        });
-        let slopes = multiply(self.basis.axes.matrix(), own.matrix().block(..features, ..));
-        self.weights[..slopes.len()].copy_from_slice(&slopes);
-        // A class that `model` lacked starts as rare as its rarest.
-        let intercepts = own.row(features);
-        let rarest = intercepts.iter().copied().filter(|&b| b > IMPOSSIBLE).fold(0.0, f32::min);
-        self.weights[slopes.len()..].iter_mut().zip(intercepts).for_each(|(out, b)| *out = b.max(rarest));
+        if let Problem::Classes(logistic) = &mut self.0 {
+            logistic.start_from(&model.0);
+        }
     }
 
     /// The model that minimises the summed loss plus `penalty·½‖W‖²`, and for classes that minimum. The penalty is
@@ -102,76 +61,11 @@ impl LinearProblem {
         tolerance: f64,
         progress: &dyn Progress,
     ) -> Result<(Linear, Option<f64>)> {
-        let rank = self.basis.squares.len();
-        let (mut weights, count) = (self.weights.clone(), self.targets.count() as f32);
-        // The intercept is free, but a little stiffness keeps its steps finite.
-        let axes = Vec::from_iter(
-            self.basis.squares.iter().map(|square| (square / count, penalty)).chain([(1.0, 1e-3)]),
-        );
-        let minimum = match &self.targets {
-            Targets::Classes { labels, .. } => Some(lbfgs::minimise(
-                &mut weights,
-                |w| self.evaluate(w, labels, penalty, &axes),
-                tolerance,
-                progress,
-            )?),
-            Targets::Numbers(numbers) => {
-                let mean = numbers.iter().sum::<f64>() / numbers.len() as f64;
-                weights.fill(0.0);
-                for (z, numbers) in self.z.iter().zip(numbers.chunks(self.z[0].rows())) {
-                    let centred = Tensor::from_fn([numbers.len(), 1], |i| (numbers[i] - mean) as f32);
-                    weights.add(&multiply(z.matrix().t(), centred.matrix()));
-                }
-                weights
-                    .iter_mut()
-                    .zip(&self.basis.squares)
-                    .for_each(|(weight, square)| *weight /= square + penalty);
-                weights[rank] = mean as f32;
-                None
-            }
-        };
-        let (present, width) = &self.columns;
-        let slopes = multiply(self.basis.axes.matrix().t(), weights.matrix().block(..rank, ..));
-        let mut whole = Tensor::zeros([slopes.rows() + 1, *width]);
-        whole.row_mut(slopes.rows()).fill(IMPOSSIBLE);
-        for (row, solved) in
-            whole.chunks_mut(*width).zip(slopes.chunks(present.len()).chain([weights.row(rank)]))
-        {
-            present.iter().zip(solved).for_each(|(&column, &weight)| row[column] = weight);
+        match &mut self.0 {
+            Problem::Classes(logistic) => logistic
+                .solve(penalty, tolerance, progress)
+                .map(|(weights, minimum)| (Linear(weights), Some(minimum))),
+            Problem::Numbers(ridge) => Ok((Linear(ridge.solve(penalty)), None)),
         }
-        self.weights = weights;
-        Ok((Linear(whole), minimum))
-    }
-
-    fn evaluate<'a>(
-        &self,
-        weights: &Tensor,
-        labels: &[usize],
-        penalty: f32,
-        axes: &'a [(f32, f32)],
-    ) -> Evaluation<'a> {
-        let (classes, rank) = (weights.cols(), self.basis.squares.len());
-        let mut gradient = weights.map(|w| penalty * w);
-        gradient.row_mut(rank).fill(0.0);
-        let (mut value, mut curvature) =
-            (0.5 * tensor::dot(&gradient, weights), Curvature::new(axes, classes));
-        for (z, labels) in self.z.iter().zip(labels.chunks(self.z[0].rows())) {
-            let mut tape = Tape::new(Precision::Fast);
-            let (z, w, no_bias) = (
-                tape.constant(Arc::clone(z)),
-                tape.parameter(weights),
-                tape.constant(Tensor::zeros([classes])),
-            );
-            let logits = tape.affine(Affine { conv: Conv::DENSE, relu: false }, z, w, no_bias, None);
-            let loss = tape.cross_entropy(logits, &Vec::from_iter(labels.iter().copied().map(Some)));
-            value += f64::from(tape[loss][0]);
-            let slope = tape.gradients(loss, &[w]).remove(0);
-            slope.add_to(&mut gradient);
-            if let Gradient::Product { x: z, dy: errors, .. } = slope {
-                curvature.add(&z, &errors);
-            }
-        }
-        curvature.restrain(&gradient);
-        Evaluation { value, gradient, curvature }
     }
 }

@@ -10,9 +10,11 @@ mod explain;
 mod fitted;
 mod lbfgs;
 mod linear;
+mod logistic;
 mod neighbours;
 mod neural;
 mod residues;
+mod ridge;
 mod shape;
 
 pub use calibration::{Calibration, probabilities};

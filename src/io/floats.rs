@@ -1,5 +1,6 @@
 //! Floating-point numbers as files store them.
 
+use std::borrow::Cow;
 use std::io::{ErrorKind, Read};
 
 use half::slice::HalfFloatSliceExt;
@@ -14,7 +15,7 @@ const MOST_VALUES: usize = 1 << 30;
 /// Memory is taken no more than this many values ahead of the data, since a file may declare more than it holds.
 const TRUSTED_VALUES: usize = 1 << 24;
 /// Bytes that are converted at once.
-const PIECE: usize = 8192;
+const PIECE: usize = 1 << 15;
 
 /// A little-endian number format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +53,7 @@ impl Float {
     }
 
     /// Fills `out` from `source`.
-    fn read_into(self, mut source: impl Read, out: &mut [f32]) -> Result<()> {
+    pub(super) fn read_into(self, mut source: impl Read, out: &mut [f32]) -> Result<()> {
         let mut read = |bytes: &mut [u8]| {
             source.read_exact(bytes).map_err(|error| match error.kind() {
                 ErrorKind::UnexpectedEof => Error::invalid("the file is cut off; copy or download it again"),
@@ -94,13 +95,16 @@ pub(super) fn check_size(shape: &[usize]) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn encode(values: &[f32]) -> Vec<u8> {
-    values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().into_flattened()
+pub(super) fn encode(values: &[f32]) -> Cow<'_, [u8]> {
+    if cfg!(target_endian = "little") {
+        return bytemuck::cast_slice(values).into();
+    }
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
 #[cfg(feature = "files")]
-pub(super) fn encode_halves(values: &[f32]) -> Vec<u8> {
+pub(super) fn encode_halves(values: &[f32]) -> Cow<'_, [u8]> {
     let mut halves = vec![f16::ZERO; values.len()];
     halves.convert_from_f32_slice(values);
-    halves.iter().map(|half| half.to_le_bytes()).collect::<Vec<_>>().into_flattened()
+    halves.iter().map(|half| half.to_le_bytes()).collect::<Vec<_>>().into_flattened().into()
 }

@@ -39,6 +39,22 @@ pub(super) fn peek<R: Read>(mut source: R, count: usize) -> io::Result<(Vec<u8>,
     Ok((start.clone(), Cursor::new(start).chain(source)))
 }
 
+/// Reads a file from an offset of its own, so that threads can share the file.
+#[cfg(feature = "files")]
+pub(super) struct At<'a>(pub(super) &'a File, pub(super) u64);
+
+#[cfg(feature = "files")]
+impl Read for At<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        let count = std::os::unix::fs::FileExt::read_at(self.0, buffer, self.1)?;
+        #[cfg(windows)]
+        let count = std::os::windows::fs::FileExt::seek_read(self.0, buffer, self.1)?;
+        self.1 += count as u64;
+        Ok(count)
+    }
+}
+
 /// Says what a failure means, and keeps a parser from taking a cut-off stream for the end of its file.
 struct Gunzip<R>(MultiGzDecoder<R>);
 

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::safetensors::{self, Index};
 use super::{InFile, Output, input};
@@ -39,7 +40,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 /// A model file whose header has been read.
 pub(super) struct ModelFile<R> {
     index: Index,
-    header: Header<serde_json::Value>,
+    header: Header<Box<RawValue>>,
     rest: R,
 }
 
@@ -61,12 +62,17 @@ impl<R: Read> ModelFile<R> {
         let index = Index::read(&mut source).map_err(damaged)?;
         let text = index.metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
         let text = text.ok_or_else(|| damaged("it has no protlens metadata"))?;
-        let Version { format } = serde_json::from_str(text).map_err(damaged)?;
+        let header = serde_json::from_str::<Header<_>>(text);
+        let format = header
+            .as_ref()
+            .map(|header| header.format)
+            .or_else(|_| serde_json::from_str(text).map(|Version { format }| format));
+        let format = format.map_err(damaged)?;
         ensure!(
             format <= FORMAT,
             "model format {format} is newer than this protlens reads ({FORMAT}); upgrade protlens"
         );
-        Ok(Self { header: serde_json::from_str(text).map_err(damaged)?, index, rest: source })
+        Ok(Self { header: header.map_err(damaged)?, index, rest: source })
     }
 
     pub(super) fn kind(&self) -> &str {
@@ -76,6 +82,6 @@ impl<R: Read> ModelFile<R> {
     pub(super) fn model<M: Parts>(self) -> Result<M> {
         let Header { kind, settings, .. } = self.header;
         ensure!(kind == M::KIND, "this is a {kind} model, but a {} model is needed", M::KIND);
-        M::from_parts(serde_json::from_value(settings).map_err(damaged)?, self.index.tensors(self.rest)?)
+        M::from_parts(serde_json::from_str(settings.get()).map_err(damaged)?, self.index.tensors(self.rest)?)
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 
 use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
-use zip::ZipArchive;
+use zip::{CompressionMethod, ZipArchive};
 
 use super::floats::{self, Float};
 use crate::error::ensure;
@@ -140,6 +140,23 @@ impl Archive {
     pub(super) fn open(&mut self, name: &str) -> Result<(Header, impl Read)> {
         let mut entry = self.0.by_name(&format!("{name}.npy")).map_err(Error::invalid)?;
         Ok((Header::read(&mut entry).map_err(|error| error.at(format!("array {name}")))?, entry))
+    }
+
+    /// Where the values of an array start in the file, if it is stored uncompressed and row by row. Its checksum is checked.
+    pub(super) fn offset(&mut self, name: &str) -> Result<Option<u64>> {
+        let mut entry = self.0.by_name(&format!("{name}.npy")).map_err(Error::invalid)?;
+        let (end, is_stored) = (
+            entry.data_start().map(|start| start.saturating_add(entry.size())),
+            entry.compression() == CompressionMethod::Stored,
+        );
+        let header = Header::read(&mut entry)?;
+        let Some(end) = end.filter(|_| is_stored && header.is_row_major()) else { return Ok(None) };
+        let size = io::copy(&mut BufReader::with_capacity(1 << 18, entry), &mut io::sink())?;
+        ensure!(
+            size == (header.shape.iter().product::<usize>() * header.float()?.size()) as u64,
+            "the array {name} is cut off; copy the file again"
+        );
+        Ok(end.checked_sub(size))
     }
 
     pub(super) fn tensor(&mut self, name: &str) -> Result<Tensor> {

@@ -45,6 +45,27 @@ impl<W: Write> TableWriter<W> {
     }
 }
 
+/// The text of rows that each have some `cells`, and then many numbers. No number needs quotes, so these go past the
+/// checks of [`TableWriter::row`], and take a third of the time.
+pub(super) fn rows_of_numbers<'a>(
+    rows: impl Iterator<Item = (impl Serialize, &'a [f32])>,
+    delimiter: u8,
+) -> Result<Vec<u8>> {
+    let (mut text, mut digits) = (Vec::new(), zmij::Buffer::new());
+    for (cells, numbers) in rows {
+        let mut table = TableWriter::new(text, delimiter);
+        table.row(cells)?;
+        text = table.finish()?;
+        text.pop();
+        for &number in numbers {
+            text.push(delimiter);
+            text.extend_from_slice(digits.format(number).as_bytes());
+        }
+        text.push(b'\n');
+    }
+    Ok(text)
+}
+
 /// What a column of ids is called, likeliest first.
 pub(super) const ID_NAMES: [&str; 7] =
     ["id", "identifier", "entry", "accession", "protein_id", "name", "protein"];
@@ -52,22 +73,40 @@ pub(super) const ID_NAMES: [&str; 7] =
 /// What spreadsheets, R, pandas and databases write for a missing value.
 pub(super) const BLANKS: [&str; 8] = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"];
 
-/// A line's number, and its cells.
-pub(super) type Row<'a> = (u64, Vec<&'a [u8]>);
+/// A row that is not blank.
+pub(super) struct Row(csv::ByteRecord);
+
+impl Row {
+    pub(super) fn line(&self) -> u64 {
+        self.0.position().map_or(0, csv::Position::line)
+    }
+
+    /// Its cells, without stray spaces or empty ones at the end.
+    pub(super) fn cells(&self) -> Vec<&[u8]> {
+        let mut cells: Vec<&[u8]> = self.0.iter().map(<[u8]>::trim_ascii).collect();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        cells
+    }
+
+    /// About how much memory it takes.
+    pub(super) fn bytes(&self) -> usize {
+        self.0.as_slice().len() + 8 * self.0.len()
+    }
+}
 
 /// Reads rows, and finds out what separates their cells.
 pub(super) struct TableReader {
-    reader: csv::Reader<Box<dyn Read>>,
+    reader: csv::Reader<Box<dyn Read + Send>>,
     record: csv::ByteRecord,
     pending: limits::Record,
 }
 
 impl TableReader {
     /// `delimiters` are the candidates, likeliest first.
-    pub(super) fn new(text: impl Read + 'static, delimiters: &[u8]) -> Result<Self> {
+    pub(super) fn new(text: impl Read + Send + 'static, delimiters: &[u8]) -> Result<Self> {
         let (start, text) = input::peek(text, 1 << 20)?;
         let pending = limits::Record::default();
-        let text: Box<dyn Read> = Box::new(pending.limit(
+        let text: Box<dyn Read + Send> = Box::new(pending.limit(
             text,
             RECORD_BYTES,
             "a row is over 16 MB; is this a table, and are its quotes closed?",
@@ -79,12 +118,8 @@ impl TableReader {
         })
     }
 
-    /// The next row that is not blank: its line, and its cells without stray spaces or empty ones at the end.
-    pub(super) fn next(&mut self) -> Result<Option<Row<'_>>> {
-        loop {
-            if !self.reader.read_byte_record(&mut self.record).map_err(Error::invalid)? {
-                return Ok(None);
-            }
+    fn read(&mut self) -> Result<Option<Row>> {
+        while self.reader.read_byte_record(&mut self.record).map_err(Error::invalid)? {
             self.pending.end();
             ensure!(
                 self.record.len() <= WIDEST + 100,
@@ -92,18 +127,24 @@ impl TableReader {
                 self.record.len()
             );
             if !self.record.as_slice().trim_ascii().is_empty() {
-                break;
+                return Ok(Some(Row(self.record.clone())));
             }
         }
-        let mut cells: Vec<&[u8]> = self.record.iter().map(<[u8]>::trim_ascii).collect();
-        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        Ok(Some((self.record.position().map_or(0, csv::Position::line), cells)))
+        Ok(None)
+    }
+}
+
+impl Iterator for TableReader {
+    type Item = Result<Row>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
     }
 }
 
 fn parser(delimiter: u8) -> csv::ReaderBuilder {
     let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder.delimiter(delimiter).has_headers(false).flexible(true).buffer_capacity(1 << 16);
     builder
 }
 

@@ -49,6 +49,11 @@ impl Cholesky {
         triangular::solve_transposed(self.0.map(T::from_f64).matrix(), b);
     }
 
+    /// `x ← A⁻¹·x`.
+    pub fn solve(&self, x: &mut [f64]) {
+        triangular::solve_both(self.0.matrix(), x);
+    }
+
     /// An estimate of `A`'s least eigenvalue by inverse iteration: never too low, and close where that
     /// eigenvalue stands apart.
     pub fn least_eigenvalue(&self) -> f64 {
@@ -56,7 +61,7 @@ impl Cholesky {
         for _ in 0..3 {
             let norm = tensor::dot(&x, &x).sqrt();
             x.iter_mut().for_each(|x| *x /= norm);
-            triangular::solve_both(self.0.matrix(), &mut x);
+            self.solve(&mut x);
             growth = tensor::dot(&x, &x).sqrt();
         }
         1.0 / growth

@@ -41,10 +41,7 @@ impl Moments {
     /// If they cannot be read, are too wide, or are all zeros.
     pub fn gather(rows: &mut Rows<'_>, products: Products) -> Result<Self> {
         let (isa, width) = (Isa::active(), rows.width());
-        ensure!(
-            width <= WIDEST,
-            "the sources have {width} columns together, and the limit is {WIDEST}; use fewer"
-        );
+        Self::check_width(width)?;
         // Products are taken around the first chunk's mean, so that a large mean costs them no digits.
         let (mut shift, mut sums, mut count) = (Vec::new(), vec![0.0; width], 0);
         let mut scatter = Tensor::zeros([width, width]);
@@ -89,6 +86,14 @@ impl Moments {
         mirror(scatter.matrix_mut());
         add_outer(&mut scatter, -(count as f64), &offset);
         Ok(Self { count, mean, scatter })
+    }
+
+    pub(super) fn check_width(width: usize) -> Result<()> {
+        ensure!(
+            width <= WIDEST,
+            "the sources have {width} columns together, and the limit is {WIDEST}; use fewer"
+        );
+        Ok(())
     }
 
     /// `Σ xᵀx`, not centred.

@@ -145,7 +145,7 @@ impl Sources for InMemory<'_> {
     fn read(&mut self, first: usize, mut out: MatMut<'_, f32>) -> Result<()> {
         let rows = first..first + out.rows();
         for (matrix, columns) in self.matrices.iter().zip(columns(&self.sources)) {
-            out.block(.., columns).copy_from(matrix.block(rows.clone(), ..));
+            tensor::copy(matrix.block(rows.clone(), ..), out.block(.., columns));
         }
         Ok(())
     }
@@ -173,6 +173,11 @@ impl<'a> Rows<'a> {
     /// The embeddings.
     pub fn sources(&self) -> &[Source] {
         self.sources.sources()
+    }
+
+    /// The number of proteins.
+    pub fn count(&self) -> usize {
+        self.sources.count()
     }
 
     /// Their columns together.

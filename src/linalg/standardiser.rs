@@ -14,13 +14,13 @@ impl Standardiser {
     pub fn fit(x: &Tensor) -> Self {
         let (isa, width, count) = (Isa::active(), x.cols(), x.rows() as f64);
         let (mut mean, mut variance) = (vec![0.0; width], vec![0.0; width]);
-        x.chunks(width).for_each(|row| isa.zip(&mut mean, [row], |mean, [x]| *mean += f64::from(x) / count));
-        let mean = Tensor::from_fn([width], |j| mean[j] as f32);
+        x.chunks(width).for_each(|row| isa.zip(&mut mean, [row], |mean, [x]| *mean += f64::from(x)));
+        let mean = Tensor::from_fn([width], |j| (mean[j] / count) as f32);
         x.chunks(width).for_each(|row| {
-            isa.zip(&mut variance, [row, &mean], |sum, [x, mean]| *sum += f64::from(x - mean).powi(2) / count)
+            isa.zip(&mut variance, [row, &mean], |sum, [x, mean]| *sum += f64::from(x - mean).powi(2))
         });
         let scale = |j: usize| {
-            Some(variance[j].sqrt() as f32)
+            Some((variance[j] / count).sqrt() as f32)
                 .filter(|&deviation| deviation > 1e-6 * mean[j].abs() + 1e-20)
                 .map_or(0.0, f32::recip)
         };

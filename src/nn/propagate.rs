@@ -8,7 +8,7 @@ use super::layer::Layer;
 use super::network::{Input, Node};
 use crate::autodiff::{NORM_EPSILON, mixing_shares, split_gates};
 use crate::relevance::{self, ConvRule, Leak, LookupRule, Rule, multiply, through_cell, through_pool};
-use crate::tensor::{self, MatRef, Tensor};
+use crate::tensor::{self, Tensor};
 
 /// A layer's weights as a rule reweighs them.
 pub(super) enum Reweighed {
@@ -63,18 +63,12 @@ impl Layer {
             (&Self::Flatten { x } | &Self::Dropout { x, .. }, ..) => {
                 vec![(Some(x), relevance.reshape(nodes[x.0].shape()))]
             }
-            (Self::Join { parts, .. }, ..) => {
-                let (rows, cols) = (nodes[parts[0].0].rows(), nodes[parts[0].0].cols());
-                let all = MatRef::new(&relevance, rows, parts.len() * cols);
-                let share = |(i, part): (usize, &Node)| {
-                    (
-                        Some(*part),
-                        Tensor::from_matrix(all.block(.., i * cols..(i + 1) * cols))
-                            .reshape(nodes[part.0].shape()),
-                    )
-                };
-                parts.iter().enumerate().map(share).collect()
-            }
+            (Self::Join { parts, .. }, ..) => parts
+                .iter()
+                .copied()
+                .map(Some)
+                .zip(relevance.parts(parts.len(), nodes[parts[0].0].shape()))
+                .collect(),
             (&Self::Normalise { x }, ..) => {
                 let mut shares = relevance::factors(&relevance, y, leak);
                 relevance::through_norm(&mut shares, relevance::inverse_deviation(&nodes[x.0], NORM_EPSILON));

@@ -155,10 +155,15 @@ impl Model {
         let (inputs, scores) = self.scores(features)?;
         let answer = |scores: &[f32]| {
             let Targets::Classes { .. } = targets else { return Answer::Number(scores[0]) };
-            let mut ranked =
-                Vec::from_iter(classes.iter().map(String::as_str).zip(probabilities(scores, *sharpness)));
-            ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-            Answer::Classes(ranked[..top.clamp(1, ranked.len())].to_vec())
+            let (chances, count) = (probabilities(scores, *sharpness), top.clamp(1, classes.len()));
+            let (mut ranked, likelier) = (Vec::from_iter(0..classes.len()), |&a: &usize, &b: &usize| {
+                chances[b].total_cmp(&chances[a]).then(a.cmp(&b))
+            });
+            ranked.select_nth_unstable_by(count - 1, likelier);
+            ranked[..count].sort_unstable_by(likelier);
+            Answer::Classes(
+                ranked[..count].iter().map(|&class| (classes[class].as_str(), chances[class])).collect(),
+            )
         };
         let rows = scores.par_chunks(targets.width()).zip(self.neighbours.nearest(&inputs.rows)).enumerate();
         let predict = |(row, (scores, (nearest, similarity))): (usize, (_, (usize, f32)))| {

@@ -113,13 +113,13 @@ fn fit(
         locations: Default::default(),
     };
     let neighbours =
-        if let Fitted::Neighbours(own) = &head { own.clone() } else { Neighbours::new(train.rows.clone()) };
+        if let Fitted::Neighbours(own) = &head { own.clone() } else { Neighbours::new(&train.rows) };
     Ok(Trained(Model { settings, preparation: preparation.clone(), head, neighbours }, sources))
 }
 
 /// How near the training set all but a few held-out proteins come.
 fn usual_similarity(trial: &Trial<'_>) -> f32 {
-    let nearest = |split: &Prepared| Neighbours::new(split.train.rows.clone()).nearest(&split.held.rows);
+    let nearest = |split: &Prepared| Neighbours::new(&split.train.rows).nearest(&split.held.rows);
     let mut similarities =
         Vec::from_iter(trial.splits.iter().flat_map(nearest).map(|(_, similarity)| similarity));
     similarities.sort_by(f32::total_cmp);

@@ -42,7 +42,7 @@ impl Prepared {
     ) -> Result<Fitted> {
         Ok(match design.head {
             Head::Logistic => Fitted::Linear(self.problem()?.solve(penalty, tolerance, progress)?.0),
-            Head::Neighbours => Fitted::Neighbours(Neighbours::new(self.train.rows.clone())),
+            Head::Neighbours => Fitted::Neighbours(Neighbours::new(&self.train.rows)),
             _ => Fitted::Neural(Neural::fit(design, &self.train, &self.targets, progress)?),
         })
     }

@@ -27,22 +27,18 @@ impl Sequence {
     /// The offset of the first byte that is not a letter, `*`, a gap (`-` or `.`) or white space.
     pub fn from_bytes(text: &[u8]) -> Result<Self, usize> {
         let (mut residues, mut had_gaps, mut offset) = (Vec::with_capacity(text.len()), false, 0);
-        for line in text.split_inclusive(|&byte| byte == b'\n') {
-            let letters = line.trim_ascii_end();
-            // Nearly every line is clean, and a test without an early exit is vectorised.
-            if letters.iter().fold(true, |clean, byte| clean & byte.is_ascii_uppercase()) {
-                residues.extend_from_slice(letters);
-            } else {
-                for (i, &byte) in letters.iter().enumerate() {
-                    match byte {
-                        b'A'..=b'Z' | b'a'..=b'z' | b'*' => residues.push(byte.to_ascii_uppercase()),
-                        b'-' | b'.' => had_gaps = true,
-                        _ if byte.is_ascii_whitespace() => {}
-                        _ => return Err(offset + i),
-                    }
-                }
+        loop {
+            let clean = upper_case_prefix(&text[offset..]);
+            residues.extend_from_slice(clean);
+            offset += clean.len();
+            match text.get(offset) {
+                None => break,
+                Some(byte @ (b'a'..=b'z' | b'*')) => residues.push(byte.to_ascii_uppercase()),
+                Some(b'-' | b'.') => had_gaps = true,
+                Some(byte) if byte.is_ascii_whitespace() => {}
+                Some(_) => return Err(offset),
             }
-            offset += line.len();
+            offset += 1;
         }
         while residues.pop_if(|last| *last == b'*').is_some() {}
         Ok(Self { residues, had_gaps })
@@ -100,6 +96,22 @@ impl Sequence {
     }
 }
 
+/// The upper-case letters that `text` starts with. They are nearly all of a file, so it tests eight at a time.
+fn upper_case_prefix(text: &[u8]) -> &[u8] {
+    const EACH: u64 = u64::MAX / 255;
+    let (words, rest) = text.as_chunks::<8>();
+    for (i, &word) in words.iter().enumerate() {
+        // A byte's top bit ends up set if it is below `A`, above `Z`, or not ASCII. A carry spoils only later bytes.
+        let word = u64::from_le_bytes(word);
+        let odd = (!word.wrapping_add(EACH * (0x80 - 0x41)) | word.wrapping_add(EACH * (0x7f - 0x5a)) | word)
+            & (EACH * 0x80);
+        if odd != 0 {
+            return &text[..8 * i + odd.trailing_zeros() as usize / 8];
+        }
+    }
+    &text[..8 * words.len() + rest.iter().take_while(|byte| byte.is_ascii_uppercase()).count()]
+}
+
 impl FromStr for Sequence {
     type Err = Error;
 
@@ -147,6 +159,15 @@ mod tests {
         assert!(sequence("MK*T*").has_stop() && !sequence("MKT*").has_stop());
         let aligned = sequence("--MK.T-*-");
         assert!(aligned.residues() == b"MKT" && aligned.had_gaps());
+    }
+
+    #[test]
+    fn a_clean_run_ends_at_any_other_byte() {
+        for (byte, place) in (0..=255_u8).flat_map(|byte| (0..11).map(move |place| (byte, place))) {
+            let mut text = *b"AZAZMKTAYIZ";
+            text[place] = byte;
+            assert_eq!(upper_case_prefix(&text).len(), if byte.is_ascii_uppercase() { 11 } else { place });
+        }
     }
 
     #[test]

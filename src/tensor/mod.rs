@@ -13,6 +13,7 @@ pub use packed::Precision;
 use protlens_kernels::{Buffer, Epilogue, Isa};
 pub use protlens_kernels::{MatMut, MatRef, Real};
 use rand::RngExt;
+use rayon::prelude::*;
 
 use crate::random::Random;
 
@@ -91,6 +92,13 @@ impl<T: Real> Tensor<T> {
         joined
     }
 
+    /// Undoes [`Tensor::side_by_side`], for `count` parts of this `shape`.
+    pub(crate) fn parts(&self, count: usize, shape: &[usize]) -> impl Iterator<Item = Self> {
+        let cols = shape.last().copied().unwrap_or(1);
+        let all = MatRef::new(self, self.len() / (count * cols), count * cols);
+        (0..count).map(move |i| Self::from_matrix(all.block(.., i * cols..(i + 1) * cols)).reshape(shape))
+    }
+
     /// `epilogue(a·b)`, for an epilogue that does not accumulate.
     pub fn product(a: MatRef<'_, T>, b: MatRef<'_, T>, epilogue: Epilogue<'_, T>) -> Self {
         let mut c = Self::scratch([a.rows(), b.cols()]);
@@ -139,7 +147,9 @@ impl<T: Real> Tensor<T> {
     /// A matrix of these `rows`.
     pub fn select_rows(&self, rows: &[usize]) -> Self {
         let mut picked = Self::scratch([rows.len(), self.cols()]);
-        rows.iter().enumerate().for_each(|(i, &row)| picked.row_mut(i).copy_from_slice(self.row(row)));
+        let tasks =
+            picked.par_chunks_mut(self.cols().max(1)).zip(rows).with_min_len(rows_per_task(self.cols()));
+        tasks.for_each(|(out, &row)| out.copy_from_slice(self.row(row)));
         picked
     }
 
@@ -167,6 +177,21 @@ impl<T: Real> Tensor<T> {
     }
 }
 
+/// Copies a matrix, on all threads if it is large. Most of the time goes to the pages that are touched first.
+pub(crate) fn copy<T: Real>(from: MatRef<'_, T>, mut to: MatMut<'_, T>) {
+    if from.rows() < 4 * rows_per_task(from.cols()) {
+        return to.copy_from(from);
+    }
+    let cut = from.rows() / 2;
+    let (top, bottom) = to.split_rows(cut);
+    rayon::join(|| copy(from.block(..cut, ..), top), || copy(from.block(cut.., ..), bottom));
+}
+
+/// Enough rows of this width to repay a task.
+pub(crate) fn rows_per_task(width: usize) -> usize {
+    (32_768 / width.max(1)).max(1)
+}
+
 /// `sum += term`, element by element.
 pub(crate) fn add<T: Real>(sum: &mut [T], term: &[T]) {
     Isa::active().zip(sum, [term], |sum, [term]| *sum += term);
@@ -175,6 +200,12 @@ pub(crate) fn add<T: Real>(sum: &mut [T], term: &[T]) {
 /// `y += factor·x`.
 pub(crate) fn add_scaled<T: Real>(y: &mut [T], factor: T, x: &[T]) {
     Isa::active().zip(y, [x], |y, [x]| *y += factor * x);
+}
+
+/// Whether no value is NaN or infinite.
+pub(crate) fn is_finite(values: &[f32]) -> bool {
+    // Only a sum that overflows needs a second look.
+    Isa::active().sum(values).is_finite() || values.iter().all(|value| value.is_finite())
 }
 
 /// `Σ aᵢ·bᵢ` in `f64`.

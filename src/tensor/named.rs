@@ -29,7 +29,7 @@ impl NamedTensors {
         let tensor =
             self.0.remove(name).ok_or_else(|| Error::invalid(format!("tensor {name} is missing")))?;
         ensure!(tensor.shape() == shape, "tensor {name} has shape {:?}, not {shape:?}", tensor.shape());
-        ensure!(super::dot(&tensor, &tensor).is_finite(), "tensor {name} holds NaN or infinity");
+        ensure!(super::is_finite(&tensor), "tensor {name} holds NaN or infinity");
         Ok(tensor)
     }
 

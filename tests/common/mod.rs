@@ -51,7 +51,7 @@ pub(crate) fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
 /// Every id and embedding in a file. Where it has no ids, they are empty.
 #[cfg(feature = "files")]
 pub(crate) fn embeddings(path: PathBuf) -> Vec<(String, protlens::tensor::Tensor)> {
-    let mut file = protlens::io::embeddings::EmbeddingFile::open(path).unwrap();
+    let file = protlens::io::embeddings::EmbeddingFile::open(path).unwrap();
     (0..file.len())
         .map(|i| (file.ids().map_or(String::new(), |ids| ids[i].clone()), file.read(i).unwrap()))
         .collect()

@@ -45,7 +45,7 @@ fn what_is_written_is_read_back_bit_for_bit() {
 /// The file must hold the two fixture proteins. They are read last first, as a join might.
 #[track_caller]
 fn assert_holds_both(path: std::path::PathBuf, ids: Option<[&str; 2]>) {
-    let mut file = EmbeddingFile::open(&path).unwrap();
+    let file = EmbeddingFile::open(&path).unwrap();
     assert_eq!(file.ids(), ids.map(|ids| ids.map(String::from)).as_ref().map(|ids| &ids[..]), "{path:?}");
     assert_eq!(
         [1, 0].map(|i| file.read_pooled(i).unwrap().to_vec()),
@@ -115,7 +115,7 @@ fn bad_files_are_refused_with_the_cause() {
     for (contents, cause) in cases {
         std::fs::write(&file, contents).unwrap();
         let read = EmbeddingFile::open(&file)
-            .and_then(|mut file| (0..file.len()).try_for_each(|i| file.read(i).map(drop)));
+            .and_then(|file| (0..file.len()).try_for_each(|i| file.read(i).map(drop)));
         let message = read.unwrap_err().to_string();
         assert!(
             message.contains(cause) && message.starts_with(file.path().to_str().unwrap()),

@@ -92,7 +92,7 @@ fn other_tools_hdf5_files_open() {
         ("biotrainer_per_residue.h5", 3, 512, "Seq3"),
     ];
     for (name, len, width, id) in files {
-        let mut file = EmbeddingFile::open(data("files").join(name)).unwrap();
+        let file = EmbeddingFile::open(data("files").join(name)).unwrap();
         assert_eq!((file.len(), file.width()), (len, width));
         assert!(file.ids().unwrap().iter().any(|other| other == id), "{name}");
         assert!((0..len).all(|i| file.read_pooled(i).unwrap().iter().any(|&value| value != 0.0)));

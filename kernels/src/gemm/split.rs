@@ -1,4 +1,4 @@
-//! Sharing a product among threads. Each gets a rectangle of `C`, and they never wait for each other.
+//! Sharing a product among threads. Each task is a rectangle of `C`, and none waits for another.
 
 use super::operand::Layout;
 use super::{Product, tile};
@@ -6,6 +6,11 @@ use crate::simd::Real;
 
 /// Multiply-adds that repay handing work to another thread: a few microseconds' worth.
 const WORK_PER_THREAD: usize = 1 << 19;
+/// The least work, rows and columns in a piece of one thread's share, and the most pieces.
+const WORK_PER_PIECE: usize = 1 << 23;
+const PIECE_ROWS: usize = 192;
+const PIECE_COLUMNS: usize = 224;
+const MOST_PIECES: usize = 8;
 /// Packing a column of `B` costs about as much as multiplying this many rows by it.
 const PACKING_IN_ROWS: usize = 32;
 
@@ -28,7 +33,14 @@ pub(super) fn run<'a, E: Copy + Sync, T: Real>(
         (rows.div_ceil(down).next_multiple_of(2) + packing) * width
     };
     let grid = (1..=threads).map(|down| (down, threads / down)).min_by_key(busiest_thread);
-    divide(product, grid.unwrap_or((1, 1)), panel, multiply);
+    let (down, across) = grid.unwrap_or((1, 1));
+    // Cores differ in speed, on laptops by design and on clusters by their neighbours. So a large share is cut
+    // again, where that repeats little packing, and a fast core takes over some of a slow one's.
+    let pieces = if threads > 1 { (work / threads / WORK_PER_PIECE).clamp(1, MOST_PIECES) } else { 1 };
+    let narrowest = if product.a.matrix.has_contiguous_rows() { PIECE_COLUMNS } else { 4 * PIECE_COLUMNS };
+    let finer_across = (cols / across / narrowest).clamp(1, pieces);
+    let finer_down = (rows / down / (PIECE_ROWS + 32 * packing)).clamp(1, pieces / finer_across);
+    divide(product, (down * finer_down, across * finer_across), panel, multiply);
 }
 
 /// Calls `multiply` on parts of `product` that are cut only from its rows, or only from its columns.

@@ -86,3 +86,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_largest_is_found_among_negative_values_and_nan() {
+    for (isa, len) in Isa::available().into_iter().flat_map(|isa| (0..100).map(move |len| (isa, len))) {
+        let mut values = Vec::from_iter(random::<f32>(len, 3).iter().map(|x| x - 2.0));
+        values.iter_mut().skip(2).step_by(7).for_each(|x| *x = f32::NAN);
+        assert_eq!(isa.largest(&values), values.iter().copied().fold(f32::NEG_INFINITY, f32::max), "{isa}");
+    }
+}

@@ -101,7 +101,18 @@ fn arguments() -> Vec<OsString> {
     arguments
 }
 
+/// Where the HDF5 library panics on a damaged file, ours returns an error, and that is all a user should see.
+fn hide_caught_panics() {
+    let show = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("rust-hdf5")) {
+            show(panic);
+        }
+    }));
+}
+
 fn main() -> ExitCode {
+    hide_caught_panics();
     match run(Cli::parse_from(arguments())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if matches!(error.root(), Error::Io(cause) if cause.kind() == ErrorKind::BrokenPipe) => {

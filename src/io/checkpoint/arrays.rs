@@ -62,7 +62,7 @@ impl Weights for Arrays {
             "{name} has shape {:?}, but the configuration implies {shape:?}",
             tensor.shape()
         );
-        ensure!(tensor::dot(&tensor, &tensor).is_finite(), "{name} holds NaN or infinity");
+        ensure!(tensor::is_finite(&tensor), "{name} holds NaN or infinity");
         Ok(tensor)
     }
 }
@@ -99,7 +99,7 @@ impl Container {
     fn read(&self, path: &Path, name: &str) -> Result<Tensor> {
         match self {
             Self::Safetensors(index) => index.tensor(File::open(path)?, name),
-            Self::Hdf5(reader) => reader.tensor(name),
+            Self::Hdf5(reader) => Ok(reader.tensor(name)?.0),
             Self::Npz => numpy::Archive::new(File::open(path)?)?.tensor(name),
             Self::Npy => numpy::read_tensor(File::open(path)?),
             Self::PyTorch(reader) => {

@@ -1,6 +1,9 @@
 //! Other tools' embeddings, matched to proteins by id.
 
 use std::collections::HashMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::ensure;
@@ -41,18 +44,21 @@ impl External {
 
     /// A matrix for each source, with zeros for the proteins that the files lack.
     pub(super) fn means(&mut self, proteins: &[&Protein]) -> Result<Vec<Tensor>> {
-        let columns = columns(self.sources());
-        let mut matrices =
-            Vec::from_iter(columns.iter().map(|columns| Tensor::zeros([proteins.len(), columns.len()])));
-        let mut values = Tensor::zeros([columns.last().map_or(0, |last| last.end)]);
-        for (row, place) in self.find(proteins)? {
-            self.joined.read(place, values.matrix_mut())?;
-            matrices
-                .iter_mut()
-                .zip(&columns)
-                .for_each(|(matrix, columns)| matrix.row_mut(row).copy_from_slice(&values[columns.clone()]));
+        let (columns, (rows, places)): (_, (Vec<_>, Vec<_>)) =
+            (columns(self.sources()), self.find(proteins)?.into_iter().unzip());
+        let mut found = Tensor::scratch([rows.len(), columns.last().map_or(0, |last| last.end)]);
+        self.joined.read_rows(&places, found.matrix_mut())?;
+        if columns.len() == 1 && rows.len() == proteins.len() {
+            return Ok(vec![found]);
         }
-        Ok(matrices)
+        let source = |columns: Range<usize>| {
+            let mut matrix = Tensor::zeros([proteins.len(), columns.len()]);
+            rows.iter()
+                .enumerate()
+                .for_each(|(i, &row)| matrix.row_mut(row).copy_from_slice(&found.row(i)[columns.clone()]));
+            matrix
+        };
+        Ok(columns.into_par_iter().map(source).collect())
     }
 
     /// Copies the residues to temporary files, which are smaller and quicker to read.

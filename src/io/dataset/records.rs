@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::error::ensure;
-use crate::io::table::{BLANKS, ID_NAMES, TableReader};
+use crate::io::table::{BLANKS, ID_NAMES, Row, TableReader};
 use crate::io::{InFile, fasta, input, input_name};
 use crate::protein::Protein;
 use crate::{Error, Result};
@@ -54,14 +54,14 @@ fn header_fields(description: &str) -> Vec<(String, String)> {
     fields
 }
 
-fn table(text: impl Read + 'static) -> Result<Vec<Record>> {
-    let (mut table, mut rows) = (TableReader::new(text, b"\t;,")?, Vec::new());
-    while let Some((line, cells)) = table.next()? {
-        rows.push((
-            line,
-            Vec::from_iter(cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_string())),
-        ));
-    }
+fn table(text: impl Read + Send + 'static) -> Result<Vec<Record>> {
+    let texts = |row: Row| {
+        (
+            row.line(),
+            Vec::from_iter(row.cells().iter().map(|cell| String::from_utf8_lossy(cell).trim().to_string())),
+        )
+    };
+    let mut rows = TableReader::new(text, b"\t;,")?.map(|row| row.map(texts)).collect::<Result<Vec<_>>>()?;
     // Title rows are narrower than most of the table.
     let mut widths = Vec::from_iter(rows.iter().map(|(_, cells)| cells.len()));
     widths.sort_unstable();

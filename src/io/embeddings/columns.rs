@@ -6,12 +6,12 @@ use crate::error::ensure;
 use crate::io::table::{BLANKS, ID_NAMES};
 use crate::{Error, Result};
 
-pub(super) fn number(cell: &[u8]) -> Option<f32> {
-    let text = str::from_utf8(cell).ok()?;
-    text.parse().ok().or_else(|| text.replacen(',', ".", 1).replace('−', "-").trim().parse().ok())
+fn number(cell: &[u8]) -> Option<f32> {
+    let as_typed = || str::from_utf8(cell).ok()?.replacen(',', ".", 1).replace('−', "-").trim().parse().ok();
+    fast_float2::parse(cell).ok().or_else(as_typed)
 }
 
-pub(super) fn is_integer(cell: &[u8]) -> bool {
+fn is_integer(cell: &[u8]) -> bool {
     !cell.is_empty() && cell.iter().all(u8::is_ascii_digit)
 }
 
@@ -59,11 +59,11 @@ pub(super) struct Columns {
     pub(super) id: Option<usize>,
     /// Whether the ids are whole numbers that nothing calls ids. They may yet prove to be row numbers or values.
     pub(super) id_is_doubtful: bool,
-    pub(super) position: Option<usize>,
+    position: Option<usize>,
     pub(super) values: Vec<usize>,
     /// Columns that were taken for text on the word of the first row, where a value may only have been missing.
-    pub(super) texts: Vec<usize>,
-    pub(super) total: usize,
+    texts: Vec<usize>,
+    total: usize,
 }
 
 impl Columns {
@@ -126,4 +126,47 @@ impl Columns {
         let texts = leading().filter(could_be_values).collect();
         Ok(Self { id, id_is_doubtful, position: position.filter(|_| id.is_some()), values, texts, total })
     }
+
+    /// Reads one row.
+    pub(super) fn read(&self, cells: &[&[u8]]) -> Result<Entry> {
+        ensure!(
+            cells.len() <= self.total,
+            "it has {} cells, but the first row has {}",
+            cells.len(),
+            self.total
+        );
+        let cell = |i: usize| cells.get(i).copied().unwrap_or_default();
+        let value = |i: usize| {
+            number(cell(i)).ok_or_else(|| match String::from_utf8_lossy(cell(i)) {
+                text if text.is_empty() => {
+                    Error::invalid(format!("column {} has no value; remove the row, or fill it in", i + 1))
+                }
+                text => Error::invalid(format!("{text:?} in column {} is not a number", i + 1)),
+            })
+        };
+        if let Some(i) = self.texts.iter().find(|&&i| number(cell(i)).is_some() && !is_integer(cell(i))) {
+            return Err(Error::invalid(format!(
+                "column {} has a number here but none in the first row; mend that row, or remove the column",
+                i + 1
+            )));
+        }
+        ensure!(
+            !self.id_is_doubtful || self.id.map(cell).is_some_and(is_integer),
+            "cannot tell whether the first column holds ids or values; add a header, and call any column of ids id"
+        );
+        let mut values = Vec::with_capacity(self.values.len());
+        self.values.iter().try_for_each(|&i| value(i).map(|value| values.push(value)))?;
+        Ok(Entry {
+            id: self.id.map(|id| String::from_utf8_lossy(cell(id)).into()),
+            position: self.position.map(value).transpose()?.map(|position| position as usize),
+            values,
+        })
+    }
+}
+
+/// What one row holds.
+pub(super) struct Entry {
+    pub(super) id: Option<String>,
+    pub(super) position: Option<usize>,
+    pub(super) values: Vec<f32>,
 }

@@ -17,9 +17,14 @@ use crate::tensor::{self, MatMut, Tensor};
 use crate::{Error, Result};
 
 /// Reads embeddings by their number in a file.
-pub(super) trait Storage: Send {
+pub(super) trait Storage: Send + Sync {
     /// `[width]`, or `[residues, width]`.
-    fn read(&mut self, index: usize) -> Result<Tensor>;
+    fn read(&self, index: usize) -> Result<Tensor>;
+
+    /// The `count` embeddings from `first` on as one matrix, if that is how they lie.
+    fn read_matrix(&self, _first: usize, _count: usize) -> Option<Result<Tensor>> {
+        None
+    }
 }
 
 /// What each format's reader finds.
@@ -116,7 +121,7 @@ impl EmbeddingFile {
     ///
     /// # Errors
     /// If it cannot be read, is of another width than the first, or holds NaN or infinity.
-    pub fn read(&mut self, index: usize) -> Result<Tensor> {
+    pub fn read(&self, index: usize) -> Result<Tensor> {
         assert!(index < self.len(), "embedding {index} of {}", self.len());
         let width = self.width();
         let checked = self.opened.storage.read(index).and_then(|tensor| {
@@ -130,10 +135,7 @@ impl EmbeddingFile {
                 "it has {} columns, but the file's first has {width}",
                 tensor.cols()
             );
-            ensure!(
-                tensor::dot(&tensor, &tensor).is_finite(),
-                "it holds NaN or infinity; remove it, or embed it again"
-            );
+            ensure!(tensor::is_finite(&tensor), "it holds NaN or infinity; remove it, or embed it again");
             Ok(tensor)
         });
         let name =
@@ -145,7 +147,7 @@ impl EmbeddingFile {
     ///
     /// # Errors
     /// As for [`EmbeddingFile::read`].
-    pub fn read_pooled(&mut self, index: usize) -> Result<Tensor> {
+    pub fn read_pooled(&self, index: usize) -> Result<Tensor> {
         let stored = self.read(index)?;
         if stored.rows() == 1 {
             return Ok(stored.reshape([self.width()]));
@@ -155,5 +157,17 @@ impl EmbeddingFile {
             Isa::active().pool(Pooling::Average, stored.matrix(), MatMut::new(&mut mean, 1, self.width()));
         }
         Ok(mean)
+    }
+
+    /// Fills `out` with [`EmbeddingFile::read_pooled`] of the embeddings from `first` on.
+    pub(super) fn read_rows(&self, first: usize, mut out: MatMut<'_, f32>) -> Result<()> {
+        // If anything is wrong, reading them one by one says where.
+        match self.opened.storage.read_matrix(first, out.rows()) {
+            Some(Ok(rows)) if tensor::is_finite(&rows) => out.copy_from(rows.matrix()),
+            _ => (0..out.rows()).try_for_each(|i| {
+                self.read_pooled(first + i).map(|row| out.row_mut(i).copy_from_slice(&row))
+            })?,
+        }
+        Ok(())
     }
 }

@@ -1,12 +1,13 @@
 //! Rows that follow each other in a file: an `.npy` array, or a copy of rows that could not be sought.
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Seek, SeekFrom, Write};
+use std::io::{BufWriter, Write};
 
 use super::Provenance;
 use super::file::{Opened, Storage};
 use crate::error::ensure;
 use crate::io::floats::{self, Float};
+use crate::io::input::At;
 use crate::tensor::Tensor;
 use crate::{Error, Result};
 
@@ -48,28 +49,28 @@ impl RowIds {
 }
 
 pub(super) struct Flat {
-    file: BufReader<File>,
+    file: File,
     float: Float,
     shape: [usize; 2],
     /// Where the first row starts.
     start: u64,
-    /// The row that the file is at, unless a read has failed.
-    row: Option<usize>,
     starts: Option<Vec<usize>>,
 }
 
 impl Flat {
-    /// `file` is at the first of its rows.
-    pub(super) fn new(mut file: File, float: Float, shape: [usize; 2]) -> Result<Self> {
-        let start = file.stream_position()?;
-        Ok(Self {
-            file: BufReader::with_capacity(1 << 14, file),
-            float,
-            shape,
-            start,
-            row: Some(0),
-            starts: None,
-        })
+    /// The rows of `file` from the offset `start`.
+    pub(super) fn new(file: File, start: u64, float: Float, shape: [usize; 2]) -> Result<Self> {
+        let (left, size) = (
+            file.metadata()?.len().saturating_sub(start),
+            shape[0].saturating_mul(shape[1]).saturating_mul(float.size()),
+        );
+        ensure!(size as u64 <= left, "the file is cut off; copy it again");
+        Ok(Self { file, float, shape, start, starts: None })
+    }
+
+    fn rows(&self, first: usize, count: usize) -> Result<Tensor> {
+        let start = self.start + (first * self.shape[1] * self.float.size()) as u64;
+        self.float.read(At(&self.file, start), &[count, self.shape[1]])
     }
 
     pub(super) fn opened(mut self, ids: Option<RowIds>, provenance: Option<Provenance>) -> Result<Opened> {
@@ -89,19 +90,13 @@ impl Flat {
 }
 
 impl Storage for Flat {
-    fn read(&mut self, index: usize) -> Result<Tensor> {
-        let [total, width] = self.shape;
-        let rows = self.starts.as_ref().map_or(index..index + 1, |starts| {
-            starts[index]..starts.get(index + 1).copied().unwrap_or(total)
-        });
-        if self.row.take() != Some(rows.start) {
-            self.file.seek(SeekFrom::Start(self.start + (rows.start * width * self.float.size()) as u64))?;
-        }
-        let shape = [rows.len(), width];
-        let tensor =
-            self.float.read(&mut self.file, if self.starts.is_some() { &shape } else { &shape[1..] })?;
-        self.row = Some(rows.end);
-        Ok(tensor)
+    fn read(&self, index: usize) -> Result<Tensor> {
+        let Some(starts) = &self.starts else { return Ok(self.rows(index, 1)?.reshape([self.shape[1]])) };
+        self.rows(starts[index], starts.get(index + 1).unwrap_or(&self.shape[0]) - starts[index])
+    }
+
+    fn read_matrix(&self, first: usize, count: usize) -> Option<Result<Tensor>> {
+        self.starts.is_none().then(|| self.rows(first, count))
     }
 }
 
@@ -122,8 +117,8 @@ impl Spool {
     }
 
     pub(super) fn finish(self, width: usize) -> Result<Flat> {
-        let mut file = self.file.into_inner().map_err(std::io::Error::from)?;
-        file.rewind()?;
-        Flat::new(file, Float::F32, [self.values / width.max(1), width])
+        let file =
+            self.file.into_inner().map_err(|error| Error::Io(error.into()).at("its copy in TMPDIR"))?;
+        Flat::new(file, 0, Float::F32, [self.values / width.max(1), width])
     }
 }

@@ -1,6 +1,7 @@
 //! HDF5 with one dataset for each protein, as UniProt and bio_embeddings write it.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Provenance;
 use super::file::{Opened, Storage};
@@ -24,28 +25,30 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         len: names.len(),
         width: first.and_then(|shape| shape.last().copied()).unwrap_or(0),
         provenance: file.attribute(None, PROVENANCE)?.and_then(|text| Provenance::from_json(text.as_bytes())),
-        storage: Box::new(Datasets { path: path.into(), file, names, cached: 0 }),
+        storage: Box::new(Datasets { path: path.into(), names, open: (file.into(), 0).into() }),
     })
 }
 
 struct Datasets {
     path: PathBuf,
-    file: hdf5::Reader,
     names: Vec<String>,
-    /// About how many bytes the library has cached since the file was opened.
-    cached: usize,
+    /// The file, and about how many bytes the library has cached since it was opened.
+    open: Mutex<(Arc<hdf5::Reader>, usize)>,
 }
 
 impl Storage for Datasets {
-    fn read(&mut self, index: usize) -> Result<Tensor> {
+    fn read(&self, index: usize) -> Result<Tensor> {
+        let lock = || self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = Arc::clone(&lock().0);
+        let (tensor, is_chunked) = file.tensor(&self.names[index])?;
         // The library keeps the chunks of every dataset that it has read, and some 45 KB beside each, until the
         // file is closed. Opening it again takes time for each dataset, so a large file may keep more.
-        if self.cached > (48 << 20) + 2048 * self.names.len() {
-            (self.file, self.cached) = (hdf5::Reader::open(&self.path)?, 0);
-        }
-        let tensor = self.file.tensor(&self.names[index])?;
-        if self.file.is_chunked(&self.names[index])? {
-            self.cached += 45_000 + size_of_val::<[f32]>(&tensor);
+        if is_chunked {
+            let mut open = lock();
+            open.1 += 45_000 + size_of_val::<[f32]>(&tensor);
+            if open.1 > (48 << 20) + 2048 * self.names.len() {
+                *open = (hdf5::Reader::open(&self.path)?.into(), 0);
+            }
         }
         Ok(tensor)
     }
@@ -71,14 +74,14 @@ impl Writer {
 }
 
 impl Sink for Writer {
-    fn push(&mut self, id: &str, embedding: &Tensor) -> Result<()> {
+    fn push(&mut self, id: &str, shape: &[usize], values: &[f32]) -> Result<()> {
         // A slash would make a group, and a lone dot is the group itself.
         let name = self.names.claim(&if id == "." {
             "%2E".into()
         } else {
             id.replace('/', "%2F").replace('\0', "%00")
         });
-        self.file.add(&name, embedding, (name != id).then_some((ORIGINAL_ID, id)))
+        self.file.add(&name, shape, values, (name != id).then_some((ORIGINAL_ID, id)))
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

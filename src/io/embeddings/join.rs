@@ -12,7 +12,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::ids::{RepeatedIds, Tally, accession};
 use crate::linalg::{Source, Sources};
-use crate::tensor::{MatMut, Tensor};
+use crate::tensor::{MatMut, Tensor, rows_per_task};
 
 /// The proteins that several sources have in common, in the order of the first. Per-residue embeddings are
 /// averaged as they are read.
@@ -32,7 +32,7 @@ impl Joined {
     pub fn open(sources: &[PathBuf]) -> Result<Self> {
         ensure!(!sources.is_empty(), "no source is given");
         let opened: Vec<Result<Shards>> = sources.par_iter().map(|source| Shards::open(source)).collect();
-        let mut inputs = opened.into_iter().collect::<Result<Vec<_>>>()?;
+        let inputs = opened.into_iter().collect::<Result<Vec<_>>>()?;
         let (first, mut warnings) = (&inputs[0], Vec::new());
         for input in &inputs {
             warnings.push(("files of no known kind, left out".into(), input.skipped.clone()));
@@ -58,7 +58,7 @@ impl Joined {
             warnings.push(("rows that repeat an id, all kept".into(), ids.repeats));
             vec![(0..first.len()).collect(); inputs.len()]
         } else {
-            join(&mut inputs, &mut warnings)?
+            join(&inputs, &mut warnings)?
         };
         Ok(Self { sources: inputs.iter().flat_map(Shards::sources).collect(), inputs, places, warnings })
     }
@@ -92,9 +92,27 @@ impl Joined {
         self.inputs[0].id(self.places[0][index]).map_or_else(|| (index + 1).to_string(), String::from)
     }
 
+    /// Fills a row of `out` for each of `proteins`, with the sources side by side.
+    pub(in crate::io) fn read_rows(&self, proteins: &[usize], mut out: MatMut<'_, f32>) -> Result<()> {
+        let mut tasks = Vec::new();
+        for (input, places) in self.inputs.iter().zip(&self.places) {
+            let mut columns;
+            (columns, out) = out.split_cols(input.width());
+            for proteins in proteins.chunks(rows_per_task(input.width())) {
+                let rows;
+                (rows, columns) = columns.split_rows(proteins.len());
+                tasks.push((input, proteins.iter().map(|&protein| places[protein]), rows));
+            }
+        }
+        // Collected whole, so that the error is the first, whichever thread meets one first.
+        let results: Vec<_> =
+            tasks.into_par_iter().map(|(input, places, rows)| input.read_rows(places, rows)).collect();
+        results.into_iter().collect()
+    }
+
     /// The residues of protein `index` in each source.
-    pub(in crate::io) fn read_residues(&mut self, index: usize) -> Result<Vec<Tensor>> {
-        let inputs = self.inputs.iter_mut().zip(&self.places);
+    pub(in crate::io) fn read_residues(&self, index: usize) -> Result<Vec<Tensor>> {
+        let inputs = self.inputs.iter().zip(&self.places);
         Ok(inputs
             .map(|(input, places)| input.read_residues(places[index]))
             .collect::<Result<Vec<_>>>()?
@@ -102,7 +120,7 @@ impl Joined {
     }
 }
 
-fn join(inputs: &mut [Shards], warnings: &mut Vec<(String, Tally)>) -> Result<Vec<Vec<usize>>> {
+fn join(inputs: &[Shards], warnings: &mut Vec<(String, Tally)>) -> Result<Vec<Vec<usize>>> {
     let mut repeats = Vec::new();
     let mut index = |(i, input): (usize, &'_ Shards)| {
         let mut places = HashMap::with_capacity(input.len());
@@ -135,7 +153,7 @@ fn join(inputs: &mut [Shards], warnings: &mut Vec<(String, Tally)>) -> Result<Ve
         "no id is in every source: {}. Shards of one source go in a folder, or are joined by commas",
         samples().join(", ")
     );
-    for (i, input) in inputs.iter_mut().enumerate() {
+    for (i, input) in inputs.iter().enumerate() {
         let (mut unmatched, mut repeated) = (Tally::default(), Tally::default());
         input.ids().filter(|id| !in_all(id)).for_each(|id| unmatched.add(id));
         for &(_, first, again) in repeats.iter().filter(|repeat| repeat.0 == i) {
@@ -168,24 +186,7 @@ impl Sources for Joined {
         if self.has_ids() { self.label(index) } else { format!("row {}", index + 1) }
     }
 
-    fn read(&mut self, first: usize, mut out: MatMut<'_, f32>) -> Result<()> {
-        let mut parts = Vec::new();
-        for input in &self.inputs {
-            let part;
-            (part, out) = out.split_cols(input.width());
-            parts.push(part);
-        }
-        let read = |(input, places, mut out): (&mut Shards, &Vec<usize>, MatMut<'_, f32>)| {
-            (0..out.rows()).try_for_each(|i| {
-                input.read(places[first + i]).map(|row| out.row_mut(i).copy_from_slice(&row))
-            })
-        };
-        // Collected whole, so that the error is the first source's, whichever thread meets one first.
-        (&mut self.inputs, &self.places, parts)
-            .into_par_iter()
-            .map(read)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect()
+    fn read(&mut self, first: usize, out: MatMut<'_, f32>) -> Result<()> {
+        self.read_rows(&Vec::from_iter(first..first + out.rows()), out)
     }
 }

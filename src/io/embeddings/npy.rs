@@ -8,10 +8,8 @@ use super::Provenance;
 use super::file::Opened;
 use super::flat::{Flat, RowIds, Spool};
 use super::writer::{Contents, Sink};
-use crate::error::ensure;
 use crate::io::numpy::{self, Header};
 use crate::io::{InFile, Output, floats, input};
-use crate::tensor::Tensor;
 use crate::{Error, Result};
 
 /// The files of ids and of provenance.
@@ -47,13 +45,9 @@ pub(super) fn spool(header: &Header, mut values: impl Read) -> Result<Flat> {
 
 pub(super) fn open(mut file: File, path: &Path) -> Result<Opened> {
     let header = Header::read(&mut file)?;
-    let (shape, float) = (matrix_shape(&header)?, header.float()?);
-    let left = file.metadata()?.len() - file.stream_position()?;
-    ensure!(
-        shape[0].saturating_mul(shape[1]).saturating_mul(float.size()) as u64 <= left,
-        "the file is cut off; copy it again"
-    );
-    let flat = if header.is_row_major() { Flat::new(file, float, shape)? } else { spool(&header, file)? };
+    let start = file.stream_position()?;
+    let in_place = Flat::new(file.try_clone()?, start, header.float()?, matrix_shape(&header)?)?;
+    let flat = if header.is_row_major() { in_place } else { spool(&header, file)? };
     let [ids, provenance] = companions(path);
     let ids = ids.is_file().then(|| read_ids(&ids)).transpose()?;
     flat.opened(ids, fs::read(provenance).ok().and_then(|text| Provenance::from_json(&text)))
@@ -87,13 +81,15 @@ impl Writer {
 }
 
 impl Sink for Writer {
-    fn push(&mut self, id: &str, embedding: &Tensor) -> Result<()> {
+    fn push(&mut self, id: &str, shape: &[usize], values: &[f32]) -> Result<()> {
         let [_, ids, array] = &mut self.outputs;
-        for (row, position) in embedding.chunks(embedding.cols()).zip(1..) {
-            if self.per_residue { writeln!(ids, "{id}\t{position}") } else { writeln!(ids, "{id}") }?;
-            array.write_all(&floats::encode(row))?;
+        match shape {
+            [residues, _] if self.per_residue => {
+                (1..=*residues).try_for_each(|position| writeln!(ids, "{id}\t{position}"))?
+            }
+            _ => writeln!(ids, "{id}")?,
         }
-        Ok(())
+        Ok(array.write_all(&floats::encode(values))?)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

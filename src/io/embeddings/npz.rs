@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use super::file::{Opened, Storage};
-use super::flat::RowIds;
+use super::flat::{Flat, RowIds};
 use super::writer::{Contents, Sink, UniqueNames};
 use super::{Provenance, npy};
 use crate::error::ensure;
@@ -24,7 +25,7 @@ const MATRIX_NAMES: [&str; 2] = ["embeddings", "arr_0"];
 const FEW: usize = 8;
 
 pub(super) fn open(file: File) -> Result<Opened> {
-    let mut archive = Archive::new(file)?;
+    let mut archive = Archive::new(file.try_clone()?)?;
     let (names, provenance) = (archive.names(), Provenance::from_json(archive.comment()));
     let (mut texts, mut matrices) = (Vec::new(), Vec::new());
     for name in names.iter().filter(|_| names.len() <= FEW) {
@@ -51,7 +52,7 @@ pub(super) fn open(file: File) -> Result<Opened> {
                 ids: Some(names.clone()),
                 width,
                 provenance,
-                storage: Box::new(Keyed { archive, names }),
+                storage: Box::new(Keyed { archive: archive.into(), names }),
             });
         }
     };
@@ -60,18 +61,22 @@ pub(super) fn open(file: File) -> Result<Opened> {
         header.strings(values)?.iter().try_for_each(|id| ids.push(id, None)).map(|()| ids)
     };
     let ids = ids.map(read_ids).transpose()?;
-    let (header, values) = archive.open(matrix)?;
-    npy::spool(&header, values)?.opened(ids, provenance)
+    let (offset, (header, values)) = (archive.offset(matrix)?, archive.open(matrix)?);
+    match offset {
+        Some(start) => Flat::new(file, start, header.float()?, npy::matrix_shape(&header)?)?,
+        None => npy::spool(&header, values)?,
+    }
+    .opened(ids, provenance)
 }
 
 struct Keyed {
-    archive: Archive,
+    archive: Mutex<Archive>,
     names: Vec<String>,
 }
 
 impl Storage for Keyed {
-    fn read(&mut self, index: usize) -> Result<Tensor> {
-        self.archive.tensor(&self.names[index])
+    fn read(&self, index: usize) -> Result<Tensor> {
+        self.archive.lock().unwrap_or_else(PoisonError::into_inner).tensor(&self.names[index])
     }
 }
 
@@ -95,7 +100,7 @@ fn start(archive: &mut ZipWriter<BufWriter<File>>, name: &str) -> Result<()> {
 impl Writer {
     pub(super) fn create(path: &Path, contents: &Contents) -> Result<Self> {
         let (file, draft) = Draft::create(path)?;
-        let mut archive = ZipWriter::new(BufWriter::new(file));
+        let mut archive = ZipWriter::new(BufWriter::with_capacity(1 << 16, file));
         archive
             .set_comment(contents.provenance.as_ref().map_or(String::new(), Provenance::to_json))
             .map_err(Error::invalid)?;
@@ -109,15 +114,15 @@ impl Writer {
 }
 
 impl Sink for Writer {
-    fn push(&mut self, id: &str, embedding: &Tensor) -> Result<()> {
+    fn push(&mut self, id: &str, shape: &[usize], values: &[f32]) -> Result<()> {
         match &mut self.layout {
             Layout::Matrix(ids) => ids.push(id.into()),
             Layout::Keyed(names) => {
                 start(&mut self.archive, &names.claim(id))?;
-                numpy::write_header(&mut self.archive, embedding.shape())?;
+                numpy::write_header(&mut self.archive, shape)?;
             }
         }
-        Ok(embedding.chunks(1 << 16).try_for_each(|part| self.archive.write_all(&floats::encode(part)))?)
+        Ok(self.archive.write_all(&floats::encode(values))?)
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::error::ensure;
 use crate::ids::Tally;
 use crate::io::{InFile, format_extension};
 use crate::linalg::{Origin, Source, columns};
-use crate::tensor::Tensor;
+use crate::tensor::{MatMut, Tensor};
 
 pub(super) struct Shards {
     pub(super) name: String,
@@ -131,13 +131,29 @@ impl Shards {
         Some(&self.files[file].ids()?[index])
     }
 
-    pub(super) fn read(&mut self, index: usize) -> Result<Tensor> {
+    pub(super) fn read(&self, index: usize) -> Result<Tensor> {
         let (file, index) = self.locate(index);
         self.files[file].read_pooled(index)
     }
 
+    /// Fills a row of `out` from each of `places`. Those that follow each other in a file are read together.
+    pub(super) fn read_rows(
+        &self,
+        places: impl Iterator<Item = usize>,
+        mut out: MatMut<'_, f32>,
+    ) -> Result<()> {
+        for run in
+            Vec::from_iter(places.map(|place| self.locate(place))).chunk_by(|a, b| (a.0, a.1 + 1) == *b)
+        {
+            let rows;
+            (rows, out) = out.split_rows(run.len());
+            self.files[run[0].0].read_rows(run[0].1, rows)?;
+        }
+        Ok(())
+    }
+
     /// `[residues, width]` in each of its sources.
-    pub(super) fn read_residues(&mut self, index: usize) -> Result<Vec<Tensor>> {
+    pub(super) fn read_residues(&self, index: usize) -> Result<Vec<Tensor>> {
         let (file, index) = self.locate(index);
         let whole = self.files[file].read(index)?;
         ensure!(

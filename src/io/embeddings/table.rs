@@ -2,114 +2,101 @@
 //!
 //! Our column names carry the provenance: `esm2-8m@6:fast:17` is value 17 of layer 6.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::Provenance;
-use super::columns::{self, Columns, is_header, is_integer, number};
+use super::columns::{self, Columns, is_header};
 use super::file::Opened;
 use super::flat::{RowIds, Spool};
 use super::writer::{Contents, Sink};
-use crate::error::ensure;
 use crate::io::limits::WIDEST;
-use crate::io::table::{TableReader, TableWriter};
+use crate::io::table::{Row, TableReader, TableWriter, rows_of_numbers};
 use crate::io::{Output, input};
-use crate::tensor::Tensor;
+use crate::tensor::rows_per_task;
 use crate::{Error, Result};
 
 /// A file with this many rows and still no numbers is not a table of embeddings.
 const MOST_TITLE_ROWS: usize = 100;
+/// Rows are parsed, and written, about this many bytes at a time.
+const BATCH_BYTES: usize = 2 << 20;
 
-/// The rows read so far.
-struct Body {
-    columns: Columns,
-    provenance: Option<Provenance>,
-    ids: RowIds,
-    spool: Spool,
+type Titles = Vec<(u64, Vec<String>)>;
+
+fn unknown() -> Error {
+    Error::invalid("there are no embeddings here: this is not HDF5, npz, npy, or a table of numbers")
 }
 
-impl Body {
-    fn new(titles: &[(u64, Vec<String>)], first_row: &[&[u8]]) -> Result<Self> {
-        let header = columns::header(titles, first_row.len())?;
-        let columns = Columns::new(&header, first_row)?;
-        let names = Vec::from_iter(columns.values.iter().filter_map(|&i| header.get(i).cloned()));
-        Ok(Self { columns, provenance: provenance(&names), ids: RowIds::default(), spool: Spool::new()? })
-    }
-
-    fn read(&mut self, cells: &[&[u8]]) -> Result<()> {
-        let Columns { id, id_is_doubtful, position, ref values, ref texts, total } = self.columns;
-        ensure!(cells.len() <= total, "it has {} cells, but the first row has {total}", cells.len());
-        let cell = |i: usize| cells.get(i).copied().unwrap_or_default();
-        let value = |i: usize| {
-            let cause = || match String::from_utf8_lossy(cell(i)) {
-                text if text.is_empty() => {
-                    format!("column {} has no value; remove the row, or fill it in", i + 1)
-                }
-                text => format!("{text:?} in column {} is not a number", i + 1),
-            };
-            number(cell(i)).ok_or_else(|| Error::invalid(cause()))
-        };
-        let numbered = texts.iter().find(|&&i| number(cell(i)).is_some() && !is_integer(cell(i)));
-        if let Some(i) = numbered {
-            return Err(Error::invalid(format!(
-                "column {} has a number here but none in the first row; mend that row, or remove the column",
-                i + 1
-            )));
-        }
-        if let Some(id) = id.map(cell) {
-            ensure!(
-                !id_is_doubtful || is_integer(id),
-                "cannot tell whether the first column holds ids or values; add a header, and call any column of ids id"
-            );
-            self.ids.push(
-                &String::from_utf8_lossy(id),
-                position.map(value).transpose()?.map(|position| position as usize),
-            )?;
-        }
-        self.spool.push(&values.iter().map(|&i| value(i)).collect::<Result<Vec<_>>>()?)
-    }
-}
-
-pub(super) fn open(bytes: impl Read + 'static) -> Result<Opened> {
-    let unknown =
-        || Error::invalid("there are no embeddings here: this is not HDF5, npz, npy, or a table of numbers");
-    let (mut table, mut titles, mut body, mut rows) =
-        (TableReader::new(input::decode(bytes), b"\t;, ")?, Vec::new(), None::<Body>, 0);
-    let mut title_cells = 0;
-    while let Some((line, cells)) = table.next()? {
-        // Two cells above wider rows were no data: a title with a year, or word2vec's counts.
-        body = body.filter(|body| !(rows == 1 && body.columns.total <= 2 && cells.len() > 2));
-        let body = match &mut body {
-            Some(body) => body,
-            None if titles.len() == MOST_TITLE_ROWS || title_cells > 2 * WIDEST => return Err(unknown()),
-            None if is_header(&cells) => {
-                title_cells += cells.len();
-                titles.push((
-                    line,
-                    cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect(),
-                ));
-                continue;
+/// The rows above the numbers, and the first rows of those.
+fn start(table: &mut TableReader) -> Result<(Titles, Vec<Row>)> {
+    let (mut titles, mut title_cells) = (Titles::new(), 0);
+    let mut next = table.next().transpose()?;
+    while let Some(row) = next {
+        next = table.next().transpose()?;
+        let cells = row.cells();
+        if is_header(&cells) {
+            title_cells += cells.len();
+            titles.push((
+                row.line(),
+                cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect(),
+            ));
+            if titles.len() > MOST_TITLE_ROWS || title_cells > 2 * WIDEST {
+                return Err(unknown());
             }
-            None => body.insert(Body::new(&titles, &cells)?),
+        // Two cells above wider rows are no data: a title with a year, or word2vec's counts.
+        } else if !(cells.len() <= 2
+            && next.as_ref().is_some_and(|next| next.cells().len() > 2)
+            && columns::header(&titles, cells.len())?.len() <= 2)
+        {
+            return Ok((titles, [row].into_iter().chain(next).collect()));
+        }
+    }
+    Ok((titles, Vec::new()))
+}
+
+fn next_batch(table: &mut TableReader) -> Result<Vec<Row>> {
+    let (mut rows, mut bytes) = (Vec::new(), 0);
+    while bytes < BATCH_BYTES
+        && let Some(row) = table.next().transpose()?
+    {
+        bytes += row.bytes();
+        rows.push(row);
+    }
+    Ok(rows)
+}
+
+pub(super) fn open(bytes: impl Read + Send + 'static) -> Result<Opened> {
+    let (mut table, mut ids, mut spool) =
+        (TableReader::new(input::decode(bytes), b"\t;, ")?, RowIds::default(), Spool::new()?);
+    let (titles, mut batch) = start(&mut table)?;
+    let Some(first) = batch.first().map(Row::cells) else {
+        // Our own header, alone, is a shard that got no protein.
+        let made = |cells: &[String]| provenance(&cells[cells.iter().position(|cell| cell.contains('@'))?..]);
+        return if titles.last().and_then(|title| made(&title.1)).is_some() {
+            spool.finish(0)?.opened(None, None)
+        } else {
+            Err(unknown())
         };
-        rows += 1;
-        body.read(&cells).map_err(|error| error.at(format!("line {line}")))?;
-    }
-    // Our own header, alone, is a shard that got no protein.
-    let is_ours = |cells: &[String]| {
-        cells
-            .iter()
-            .position(|cell| cell.contains('@'))
-            .and_then(|first| provenance(&cells[first..]))
-            .is_some()
     };
-    if body.is_none() && matches!(&titles[..], [(_, cells)] if is_ours(cells)) {
-        return Spool::new()?.finish(0)?.opened(None, None);
+    let header = columns::header(&titles, first.len())?;
+    let columns = Columns::new(&header, &first)?;
+    while !batch.is_empty() {
+        let parse = || batch.par_iter().map(|row| columns.read(&row.cells())).collect::<Vec<_>>();
+        let (next, entries) = rayon::join(|| next_batch(&mut table), parse);
+        for (row, entry) in batch.iter().zip(entries) {
+            let named = entry.and_then(|entry| {
+                entry.id.map_or(Ok(()), |id| ids.push(&id, entry.position)).map(|()| entry.values)
+            });
+            spool.push(&named.map_err(|error| error.at(format!("line {}", row.line())))?)?;
+        }
+        batch = next?;
     }
-    let Body { columns, provenance, ids, spool } = body.ok_or_else(unknown)?;
     // pandas counts its rows from 0 and R from 1, so joining by such numbers would pair the wrong ones.
     let has_ids = columns.id.is_some() && !(columns.id_is_doubtful && ids.count_rows());
-    spool.finish(columns.values.len())?.opened(has_ids.then_some(ids), provenance)
+    let names = Vec::from_iter(columns.values.iter().filter_map(|&i| header.get(i).cloned()));
+    spool.finish(columns.values.len())?.opened(has_ids.then_some(ids), provenance(&names))
 }
 
 fn column_names(width: usize, provenance: Option<&Provenance>) -> Vec<String> {
@@ -139,31 +126,71 @@ fn provenance(names: &[String]) -> Option<Provenance> {
 }
 
 pub(super) struct Writer {
-    table: TableWriter<Output>,
+    output: Output,
     per_residue: bool,
+    width: usize,
+    /// The id and the position of each row that waits to be written, and their values.
+    rows: Vec<(String, Option<usize>)>,
+    values: Vec<f32>,
+    /// The rows before those.
+    texts: Vec<Vec<u8>>,
 }
 
 impl Writer {
     pub(super) fn create(path: &Path, contents: &Contents) -> Result<Self> {
-        let (mut table, per_residue) = (TableWriter::from(Output::create(path)?), contents.per_residue);
+        let (mut table, &Contents { per_residue, width, .. }) =
+            (TableWriter::from(Output::create(path)?), contents);
         table.row((
             "id",
             per_residue.then_some("position").as_slice(),
-            column_names(contents.width, contents.provenance.as_ref()),
+            column_names(width, contents.provenance.as_ref()),
         ))?;
-        Ok(Self { table, per_residue })
+        Ok(Self {
+            output: table.finish()?,
+            per_residue,
+            width,
+            rows: Vec::new(),
+            values: Vec::new(),
+            texts: Vec::new(),
+        })
+    }
+
+    /// Writes the texts, while the waiting rows become the next.
+    fn advance(&mut self) -> Result<()> {
+        let Self { output, rows, values, texts, width, .. } = self;
+        let (delimiter, step) = (output.delimiter(), rows_per_task(*width));
+        let render = |(rows, values): (&[(String, Option<usize>)], &[f32])| {
+            rows_of_numbers(
+                rows.iter().map(|(id, position)| (id, position.as_slice())).zip(values.chunks(*width)),
+                delimiter,
+            )
+        };
+        let (written, next) = rayon::join(
+            || texts.iter().try_for_each(|text| output.write_all(text)),
+            || rows.par_chunks(step).zip(values.par_chunks(step * *width)).map(render).collect::<Result<_>>(),
+        );
+        rows.clear();
+        values.clear();
+        *texts = next?;
+        Ok(written?)
     }
 }
 
 impl Sink for Writer {
-    fn push(&mut self, id: &str, embedding: &Tensor) -> Result<()> {
-        let mut rows = embedding.chunks(embedding.cols()).zip(1..);
-        rows.try_for_each(|(row, position)| {
-            self.table.row((id, self.per_residue.then_some(position).as_slice(), row))
-        })
+    fn push(&mut self, id: &str, _: &[usize], values: &[f32]) -> Result<()> {
+        for (row, position) in values.chunks(self.width).zip(1..) {
+            self.rows.push((id.into(), self.per_residue.then_some(position)));
+            self.values.extend_from_slice(row);
+            if size_of_val(&*self.values) + 64 * self.rows.len() >= BATCH_BYTES {
+                self.advance()?;
+            }
+        }
+        Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
-        self.table.finish()?.finish()
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.advance()?;
+        self.advance()?;
+        self.output.finish()
     }
 }

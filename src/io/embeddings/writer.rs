@@ -73,7 +73,8 @@ pub struct Contents {
 }
 
 pub(super) trait Sink: Send {
-    fn push(&mut self, id: &str, embedding: &Tensor) -> Result<()>;
+    /// `shape` is `[width]`, or `[residues, width]`.
+    fn push(&mut self, id: &str, shape: &[usize], values: &[f32]) -> Result<()>;
     fn finish(self: Box<Self>) -> Result<()>;
 }
 
@@ -112,12 +113,8 @@ impl EmbeddingWriter {
     /// # Errors
     /// Those of the disk, or if the embedding is not as announced.
     pub fn push(&mut self, id: &str, embedding: &Tensor) -> Result<()> {
-        ensure!(
-            embedding.cols() == self.width && embedding.rows() <= self.rows_left,
-            "the embedding of {id} is not as announced"
-        );
-        self.rows_left -= embedding.rows();
-        self.sink.push(id, embedding).map_err(|error| named(error, &self.path))
+        self.count(embedding)?;
+        self.sink.push(id, embedding.shape(), embedding).map_err(|error| named(error, &self.path))
     }
 
     /// Adds a protein for each of `ids`, with that row of `rows` as its embedding.
@@ -125,9 +122,23 @@ impl EmbeddingWriter {
     /// # Errors
     /// As for [`EmbeddingWriter::push`].
     pub fn push_rows(&mut self, ids: &[String], rows: &Tensor) -> Result<()> {
-        ids.iter()
-            .zip(rows.chunks(rows.cols()))
-            .try_for_each(|(id, row)| self.push(id, &Tensor::from_slice([row.len()], row)))
+        ensure!(ids.len() == rows.rows(), "there are {} ids for {} rows", ids.len(), rows.rows());
+        self.count(rows)?;
+        let written = ids
+            .iter()
+            .zip(rows.chunks(self.width))
+            .try_for_each(|(id, row)| self.sink.push(id, &[row.len()], row));
+        written.map_err(|error| named(error, &self.path))
+    }
+
+    fn count(&mut self, rows: &Tensor) -> Result<()> {
+        ensure!(
+            rows.cols() == self.width && rows.rows() <= self.rows_left,
+            "embeddings of shape {:?} were not announced",
+            rows.shape()
+        );
+        self.rows_left -= rows.rows();
+        Ok(())
     }
 
     /// Completes the file and gives it its name.

@@ -8,15 +8,14 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use half::f16;
-use protlens_kernels::Buffer;
 
 use super::Key;
 use crate::error::ensure;
 use crate::io::InFile;
 use crate::io::floats::{self, Float};
+use crate::io::input::At;
 use crate::tensor::Tensor;
 use crate::{Error, Result};
 
@@ -25,7 +24,7 @@ const CHECK: usize = 4;
 
 pub(super) struct Log {
     path: PathBuf,
-    file: Mutex<File>,
+    file: File,
     /// `F32` or `F16`.
     float: Float,
     /// Where each record's values start, and how many there are.
@@ -40,20 +39,14 @@ impl Log {
             File::options().read(true).write(true).create(true).truncate(false).open(path).in_file(path)?;
         // A cache drops the logs that were used longest ago. Only a file's owner may say so, and it is no loss.
         let _ = file.set_modified(std::time::SystemTime::now());
-        let mut log = Self { path: path.into(), file: file.into(), float, index: HashMap::new(), end: 0 };
+        let mut log = Self { path: path.into(), file, float, index: HashMap::new(), end: 0 };
         log.locked(|_| Ok(()))?;
         Ok(log)
     }
 
     pub(super) fn temporary(float: Float) -> Result<Self> {
         let path = std::env::temp_dir();
-        Ok(Self {
-            file: tempfile::tempfile().in_file(&path)?.into(),
-            path,
-            float,
-            index: HashMap::new(),
-            end: 0,
-        })
+        Ok(Self { file: tempfile::tempfile().in_file(&path)?, path, float, index: HashMap::new(), end: 0 })
     }
 
     /// The number of values under `key`, if it is here.
@@ -63,15 +56,7 @@ impl Log {
 
     pub(super) fn get(&self, key: Key) -> Result<Option<Tensor>> {
         let Some(&(start, count)) = self.index.get(&key) else { return Ok(None) };
-        let (mut bytes, mut file) = (Buffer::scratch(count as usize * self.float.size()), self.file());
-        file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(&mut bytes)).in_file(&self.path)?;
-        // Other threads read while this one converts.
-        drop(file);
-        self.float.read(&bytes[..], &[count as usize]).map(Some)
-    }
-
-    fn file(&self) -> MutexGuard<'_, File> {
-        self.file.lock().unwrap_or_else(PoisonError::into_inner)
+        self.float.read(At(&self.file, start), &[count as usize]).map(Some).in_file(&self.path)
     }
 
     pub(super) fn put(&mut self, key: Key, values: &[f32]) -> Result<()> {
@@ -86,11 +71,10 @@ impl Log {
         );
         let encode = if is_half { floats::encode_halves } else { floats::encode };
         self.locked(|log| {
-            let (mut out, mut check) =
-                (io::BufWriter::new(log.file().try_clone()?), crc32fast::Hasher::new());
+            let (mut out, mut check) = (io::BufWriter::new(log.file.try_clone()?), crc32fast::Hasher::new());
             out.seek(SeekFrom::Start(log.end))?;
             let header = [&key.0[..], &count.to_le_bytes()].concat();
-            for part in [header].into_iter().chain(values.chunks(1 << 16).map(encode)) {
+            for part in [header.into()].into_iter().chain(values.chunks(1 << 16).map(encode)) {
                 check.update(&part);
                 out.write_all(&part)?;
             }
@@ -112,23 +96,23 @@ impl Log {
         let optional = |result: io::Result<()>| {
             result.or_else(|e| if e.kind() == ErrorKind::Unsupported { Ok(()) } else { Err(e) })
         };
-        optional(self.file().lock()).in_file(&self.path)?;
+        optional(self.file.lock()).in_file(&self.path)?;
         let result = self.catch_up().and_then(|()| action(self));
-        result.and(optional(self.file().unlock())).in_file(&self.path)
+        result.and(optional(self.file.unlock())).in_file(&self.path)
     }
 
     fn catch_up(&mut self) -> io::Result<()> {
-        let size = self.file().seek(SeekFrom::End(0))?;
+        let size = self.file.seek(SeekFrom::End(0))?;
         if size == self.end {
             return Ok(());
         }
-        let mut reader = BufReader::with_capacity(1 << 18, self.file().try_clone()?);
+        let mut reader = BufReader::with_capacity(1 << 18, self.file.try_clone()?);
         reader.seek(SeekFrom::Start(self.end))?;
         loop {
             match check_record(&mut reader, self.float) {
                 Ok(Some((key, count))) => self.note(key, count),
                 Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
-                _ => return self.file().set_len(self.end),
+                _ => return self.file.set_len(self.end),
             }
         }
     }

@@ -8,7 +8,6 @@ use protlens::Result;
 use protlens::fuse::Fusion;
 use protlens::io::embeddings::{Contents, EmbeddingWriter, Format};
 use protlens::linalg::{Rows, Sources};
-use protlens::tensor::Tensor;
 
 use crate::console::Console;
 use crate::sources::SourceArgs;
@@ -49,10 +48,7 @@ impl Apply {
 
         let mut rows = Rows::new(&mut joined, console);
         fusion.apply_each(&mut rows, |fused| {
-            fused
-                .chunks(width)
-                .zip(&mut labels)
-                .try_for_each(|(row, id)| writer.push(&id, &Tensor::from_slice([width], row)))
+            writer.push_rows(&Vec::from_iter(labels.by_ref().take(fused.rows())), &fused)
         })?;
         writer.finish()?;
         console
