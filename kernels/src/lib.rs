@@ -46,6 +46,6 @@ pub use lstm::Gates;
 pub use pool::Pooling;
 pub use simd::Real;
 pub use sparse::{BAND, Pattern};
-pub use symmetric::{STRIP, Sweep};
+pub use symmetric::{STRIP_BYTES, Sweep};
 pub use update::{Memory, Update};
 pub use view::{MatMut, MatRef};

@@ -7,6 +7,8 @@ use protlens_kernels::Epilogue;
 use super::{Tape, Var};
 use crate::tensor::{Precision, Tensor};
 
+const NARROW: usize = 32;
+
 /// The gradient of one value.
 #[derive(Clone, Debug)]
 pub enum Gradient {
@@ -40,6 +42,11 @@ impl Gradient {
     pub fn add_to(&self, sum: &mut Tensor) {
         match self {
             Self::Whole(tensor) => sum.add(tensor),
+            // As `(dyᵀ·x)ᵀ`, since a few columns would not fill a vector, and would not repay transposing `x`.
+            Self::Product { x, dy, .. } if dy.cols() <= NARROW && x.cols() > NARROW => {
+                let transposed = Tensor::product(dy.matrix().t(), x.matrix(), Epilogue::store());
+                sum.add(&Tensor::from_matrix(transposed.matrix().t()));
+            }
             Self::Product { x, dy, precision } => {
                 precision.multiply(x.matrix().t(), dy.matrix(), sum.matrix_mut(), Epilogue::accumulate());
             }

@@ -174,13 +174,16 @@ impl Fusion {
     pub fn apply_each(
         &self,
         rows: &mut Rows<'_>,
-        mut deliver: impl FnMut(Tensor) -> Result<()>,
+        mut deliver: impl FnMut(&Tensor) -> Result<()>,
     ) -> Result<()> {
         let fuse = self.function_for(rows)?;
+        let mut fused = Tensor::zeros([0, self.dim()]);
         rows.for_all(|chunk| {
-            let mut fused = Tensor::scratch([chunk.rows(), self.dim()]);
+            if fused.rows() != chunk.rows() {
+                fused = Tensor::scratch([chunk.rows(), self.dim()]);
+            }
             fuse(chunk, fused.matrix_mut());
-            deliver(fused)
+            deliver(&fused)
         })
     }
 

@@ -17,15 +17,17 @@ pub(super) struct Basis {
 
 impl Basis {
     pub(super) fn new(x: &Tensor) -> Result<Self> {
-        // With fewer rows than features, the rows' own Gram matrix is the smaller problem.
-        let (is_tall, rows) = (x.rows() >= x.cols(), x.matrix());
-        let tall = if is_tall { rows } else { rows.t() };
-        let eigen = Eigen::new(gram(tall, tall).map(f64::from))?.above(TOLERANCE);
-        let axes = if is_tall {
-            eigen.vectors.map(|x| x as f32)
-        } else {
-            multiply(eigen.whitening().map(|x| x as f32).matrix(), rows)
-        };
-        Ok(Self { axes, squares: eigen.values.iter().map(|&value| value as f32).collect() })
+        let (rows, squares) =
+            (x.matrix(), |values: &[f64]| values.iter().map(|&value| value as f32).collect());
+        if x.rows() >= x.cols() {
+            let eigen = Eigen::new(gram(rows, rows))?.above(TOLERANCE);
+            return Ok(Self { squares: squares(&eigen.values), axes: eigen.vectors });
+        }
+        // The rows' own Gram matrix is the smaller problem. Its faint axes are divided by their values, which needs `f64`.
+        let eigen = Eigen::new(gram(rows.t(), rows.t()).map(f64::from))?.above(TOLERANCE);
+        Ok(Self {
+            squares: squares(&eigen.values),
+            axes: multiply(eigen.whitening().map(|x| x as f32).matrix(), rows),
+        })
     }
 }

@@ -62,17 +62,17 @@ impl Design {
             (_, false) => 1024,
         };
         let width = self.width.unwrap_or(usual);
-        let (depth, dropout, hidden) = match (head, paper) {
-            (Head::Attention, true) => (32, [0.0, 0.0], vec![(4096, 0.0), (4096, 0.3)]),
-            (Head::Attention, false) => (8, [0.3, 0.0], vec![(1024, 0.1); 2]),
-            (Head::Transformer, true) => (0, [0.0, 0.0], vec![(width, 0.1); 2]),
-            (Head::Dme | Head::Cdme, true) => (1024, [0.0, 0.5], vec![(512, 0.5)]),
-            (Head::Dme | Head::Cdme, false) => (256, [0.2, 0.3], vec![]),
-            (_, true) => (0, [0.0, 0.0], vec![(width, 0.0), (width, 0.1)]),
-            (_, false) => (0, [0.0, 0.3], vec![(width, 0.3); 2]),
+        let (depth, lstm_width, dropout, hidden) = match (head, paper) {
+            (Head::Attention, true) => (32, 0, [0.0, 0.0], vec![(4096, 0.0), (4096, 0.3)]),
+            (Head::Attention, false) => (8, 0, [0.3, 0.0], vec![(1024, 0.1); 2]),
+            (Head::Transformer, true) => (0, 0, [0.0, 0.0], vec![(width, 0.1); 2]),
+            (Head::Dme | Head::Cdme, true) => (0, 1024, [0.0, 0.5], vec![(512, 0.5)]),
+            (Head::Dme | Head::Cdme, false) => (0, 256, [0.2, 0.3], vec![]),
+            (_, true) => (0, 0, [0.0, 0.0], vec![(width, 0.0), (width, 0.1)]),
+            (_, false) => (0, 0, [0.0, 0.3], vec![(width, 0.3); 2]),
         };
         let run = if head.reads_residues() && !paper { 4 } else { 1 };
-        Shape { head, inputs, width, depth, run, dropout, hidden, outputs, paper }
+        Shape { head, inputs, width, depth, lstm_width, run, dropout, hidden, outputs, paper }
     }
 
     /// How to train a neural head on `count` proteins.

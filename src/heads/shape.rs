@@ -21,8 +21,10 @@ pub struct Shape {
     pub inputs: Vec<usize>,
     /// The width of attention's states, or of the sources' projections; otherwise that of the MLP.
     pub width: usize,
-    /// Attention's layers after the first; or the width of each direction of the BiLSTM.
+    /// Attention's layers after the first.
     pub depth: usize,
+    /// The width of each direction of the BiLSTM.
+    pub lstm_width: usize,
     /// Residues that are averaged into one position.
     pub run: usize,
     /// Dropout inside the body, and after it.
@@ -38,8 +40,8 @@ pub struct Shape {
 impl Shape {
     /// Refuses sizes that no real head has, before anything is allocated for them.
     pub(super) fn check(&self) -> Result<()> {
-        let Self { head, ref inputs, width, depth, run, ref hidden, .. } = *self;
-        let sizes = [width, depth.max(usize::from(!head.reads_residues())), run];
+        let Self { head, ref inputs, width, depth, lstm_width, run, ref hidden, .. } = *self;
+        let sizes = [width, lstm_width.max(usize::from(!head.reads_residues())), run];
         ensure!(
             sizes
                 .iter()
@@ -47,7 +49,7 @@ impl Shape {
                 .all(|size| (1..=LARGEST_SIZE).contains(size)),
             "a head's widths must be from 1 to {LARGEST_SIZE}"
         );
-        let layers = hidden.len() + if head == Head::Attention { depth } else { 0 };
+        let layers = hidden.len().saturating_add(depth);
         ensure!(
             layers <= DEEPEST && !inputs.is_empty(),
             "a head needs inputs, and may have {DEEPEST} layers"
@@ -101,7 +103,7 @@ impl Shape {
         let keys = if self.head == Head::Cdme { net.bilstm(projections, CONTEXT) } else { projections };
         let mixed = net.mix(projections, keys, self.paper);
         let mixed = net.dropout(mixed, self.dropout[0]);
-        let states = net.bilstm(mixed, self.depth);
+        let states = net.bilstm(mixed, self.lstm_width);
         let pooled = net.pool_proteins(states, Pooling::Max);
         // Maxima grow with a protein's length, all together.
         if self.paper { pooled } else { net.normalise(pooled) }

@@ -7,7 +7,7 @@ use super::product::{add_gram_on, multiply_on};
 use super::{Rows, add_gram, add_scaled, halve, mirror};
 use crate::Result;
 use crate::error::ensure;
-use crate::tensor::{MatMut, MatRef, Tensor};
+use crate::tensor::{MatMut, MatRef, Precision, Tensor};
 
 /// The covariance of wider rows would take over 3 GB, and its factors as much again.
 const WIDEST: usize = 20_000;
@@ -17,6 +17,8 @@ const TILE: usize = 1280;
 /// The arithmetic of each chunk's products. They are added up in `f64` either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Products {
+    /// Four times as fast, and nearly exact for rows that were rounded to about 13 bits. That suits leading directions.
+    I16,
     /// Twice as fast. An entry's error is about 3e-8 of the product of its two deviations.
     F32,
     /// For telling a small eigenvalue from none.
@@ -58,12 +60,14 @@ impl Moments {
                 shift = sums.iter().map(|sum| (sum / view.rows() as f64) as f32).collect();
             }
             count += view.rows();
-            if products == Products::F32 {
+            if products != Products::F64 {
                 chunk.par_chunks_mut(width).for_each(|row| isa.zip(row, [&shift], |x, [shift]| *x -= shift));
+                let precision = if products == Products::I16 { Precision::Fast } else { Precision::F32 };
                 add_tiles(
                     scatter.matrix_mut(),
                     MatRef::new(chunk, chunk.len() / width, width),
                     None,
+                    precision,
                     rayon::current_num_threads(),
                 );
             } else {
@@ -76,7 +80,7 @@ impl Moments {
             Ok(())
         })?;
         let largest = (0..width).map(|i| scatter.row(i)[i]).max_by(|a, b| a.abs().total_cmp(&b.abs()));
-        if products == Products::F32 && !largest.is_some_and(|largest| (1e-20..1e35).contains(&largest)) {
+        if products != Products::F64 && !largest.is_some_and(|largest| (1e-20..1e35).contains(&largest)) {
             // The squares have left the range of `f32`.
             return Self::gather(rows, Products::F64);
         }
@@ -109,11 +113,21 @@ fn add_outer(matrix: &mut Tensor<f64>, scale: f64, v: &[f64]) {
 }
 
 /// `sum += aᵀ·b`. Without `b`, it adds the upper triangle of `aᵀ·a`.
-fn add_tiles(mut sum: MatMut<'_, f64>, a: MatRef<'_, f32>, b: Option<MatRef<'_, f32>>, threads: usize) {
+fn add_tiles(
+    mut sum: MatMut<'_, f64>,
+    a: MatRef<'_, f32>,
+    b: Option<MatRef<'_, f32>>,
+    precision: Precision,
+    threads: usize,
+) {
     let (rows, cols) = (sum.rows(), sum.cols());
-    if rows.max(cols) <= TILE {
+    // A rounded tile on the diagonal is computed whole, so it had better be small.
+    if rows.max(cols) <= if precision == Precision::Fast && b.is_none() { TILE / 5 } else { TILE } {
         let mut tile = Tensor::zeros([rows, cols]);
         match b {
+            _ if precision == Precision::Fast => {
+                precision.multiply(a.t(), b.unwrap_or(a), tile.matrix_mut(), Epilogue::store())
+            }
             Some(b) => multiply_on(threads, a.t(), b, tile.matrix_mut(), Epilogue::store()),
             None => add_gram_on(threads, tile.matrix_mut(), 1.0, a, a),
         }
@@ -128,24 +142,24 @@ fn add_tiles(mut sum: MatMut<'_, f64>, a: MatRef<'_, f32>, b: Option<MatRef<'_, 
             let (corner, beside) = top.split_cols(cut);
             let diagonal = || {
                 rayon::join(
-                    || add_tiles(corner, left, None, threads.div_ceil(4)),
-                    || add_tiles(bottom.block(.., cut..), right, None, threads.div_ceil(4)),
+                    || add_tiles(corner, left, None, precision, threads.div_ceil(4)),
+                    || add_tiles(bottom.block(.., cut..), right, None, precision, threads.div_ceil(4)),
                 )
             };
-            rayon::join(|| add_tiles(beside, left, Some(right), threads.div_ceil(2)), diagonal);
+            rayon::join(|| add_tiles(beside, left, Some(right), precision, threads.div_ceil(2)), diagonal);
         }
         Some(b) if rows >= cols => {
             let (top, bottom) = sum.split_rows(cut);
             rayon::join(
-                || add_tiles(top, a.block(.., ..cut), Some(b), threads.div_ceil(2)),
-                || add_tiles(bottom, a.block(.., cut..), Some(b), threads.div_ceil(2)),
+                || add_tiles(top, a.block(.., ..cut), Some(b), precision, threads.div_ceil(2)),
+                || add_tiles(bottom, a.block(.., cut..), Some(b), precision, threads.div_ceil(2)),
             );
         }
         Some(b) => {
             let (left, right) = sum.split_cols(cut);
             rayon::join(
-                || add_tiles(left, a, Some(b.block(.., ..cut)), threads.div_ceil(2)),
-                || add_tiles(right, a, Some(b.block(.., cut..)), threads.div_ceil(2)),
+                || add_tiles(left, a, Some(b.block(.., ..cut)), precision, threads.div_ceil(2)),
+                || add_tiles(right, a, Some(b.block(.., cut..)), precision, threads.div_ceil(2)),
             );
         }
     }

@@ -201,7 +201,7 @@ impl<'a> Rows<'a> {
     /// Hands `visit` every protein that is not among the [`Rows::zero_rows`]. It may change the rows.
     pub(crate) fn for_each_chunk(&mut self, mut visit: impl FnMut(&mut [f32]) -> Result<()>) -> Result<()> {
         let (columns, mut blank_source) = (columns(self.sources()), None);
-        self.pass(|chunk, width, is_zero| {
+        self.pass(CHUNK_ROWS, |chunk, width, is_zero| {
             blank_source =
                 columns.iter().position(|columns| chunk[columns.clone()].iter().all(|&x| x == 0.0));
             let mut kept = 0;
@@ -220,12 +220,16 @@ impl<'a> Rows<'a> {
         Ok(())
     }
 
-    /// Hands `visit` every protein, in order.
+    /// Hands `visit` every protein, in order. Nothing is summed, so its chunks can be small enough for the cache.
     pub(crate) fn for_all(&mut self, mut visit: impl FnMut(MatRef<'_, f32>) -> Result<()>) -> Result<()> {
-        self.pass(|chunk, width, is_zero| visit(MatRef::new(chunk, is_zero.len(), width)))
+        self.pass(CHUNK_ROWS / 4, |chunk, width, is_zero| visit(MatRef::new(chunk, is_zero.len(), width)))
     }
 
-    fn pass(&mut self, mut visit: impl FnMut(&mut [f32], usize, &[bool]) -> Result<()>) -> Result<()> {
+    fn pass(
+        &mut self,
+        most_rows: usize,
+        mut visit: impl FnMut(&mut [f32], usize, &[bool]) -> Result<()>,
+    ) -> Result<()> {
         let (count, width, columns) = (self.sources.count(), self.width(), columns(self.sources()));
         ensure!(
             !columns.is_empty() && columns.iter().all(|columns| !columns.is_empty()),
@@ -237,7 +241,7 @@ impl<'a> Rows<'a> {
                 "{name} has one column, so it is no embedding: at unit length only its sign would be left"
             );
         }
-        let step = (CHUNK_BYTES / (width * size_of::<f32>())).clamp(1, CHUNK_ROWS);
+        let step = (CHUNK_BYTES / (width * size_of::<f32>())).clamp(1, most_rows);
         let (mut buffer, normalise) = (Tensor::scratch([step.min(count), width]), self.normalise);
         self.zero_rows = Tally::default();
         self.progress.start("reading rows", count as u64);

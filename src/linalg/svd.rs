@@ -19,7 +19,7 @@ impl Svd {
     /// The first `rank` singular vectors: randomized where that is well below the width and the rows are many, and
     /// else exact.
     ///
-    /// The randomized route works in `f32`, and its vectors are orthogonal to about 1e-3, though the columns of
+    /// The randomized route works in 16-bit integers and `f32`, and its vectors are orthogonal to about 1e-3, though the columns of
     /// `X·V` are so to working precision. If the values that it finds are too small for `f32`
     /// to resolve, the exact one follows, with a second pass.
     ///
@@ -32,7 +32,7 @@ impl Svd {
         }
         if rank > 0
             && 2 * randomized::subspace(rank) <= width
-            && let Some(gram) = randomized::leading(Moments::gather(rows, Products::F32)?, rank, random)?
+            && let Some(gram) = randomized::leading(Moments::gather(rows, Products::I16)?, rank, random)?
         {
             return Ok(Self { gram });
         }

@@ -45,12 +45,7 @@ impl Explainer<'_> {
         predictor.run(residues, |activations| {
             let screened = Beliefs::new(outputs, activations, *kingdom, residues);
             let reader = predictor.reader_for(&screened).zip(self.head.as_ref());
-            let beliefs = if reader.is_some() {
-                predictor.beliefs(&[residues])?.remove(0)
-            } else {
-                predictor.combine(screened, None)
-            };
-            let call = beliefs.call(residues);
+            let call = predictor.revise(&[residues], vec![screened])?[0].call(residues);
             let unit = outputs.unit(call.class).expect("a call is of one of the classes");
             let mut found = self.network.explain(activations, outputs.class_logits, unit);
             found.relevance.truncate(residues.len());

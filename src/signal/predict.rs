@@ -169,7 +169,7 @@ impl Predictor {
     }
 
     /// The calibrated beliefs, given the screen's and perhaps the head's.
-    pub(super) fn combine(&self, mut screened: Beliefs, read: Option<Beliefs>) -> Beliefs {
+    fn combine(&self, mut screened: Beliefs, read: Option<Beliefs>) -> Beliefs {
         screened.scale(if read.is_some() { TOGETHER[0] } else { ALONE });
         if let Some(mut read) = read {
             read.scale(TOGETHER[1]);
@@ -181,7 +181,11 @@ impl Predictor {
     }
 
     pub(super) fn beliefs(&self, termini: &[&[u8]]) -> Result<Vec<Beliefs>> {
-        let screened: Vec<Beliefs> = termini.par_iter().map(|residues| self.screened(residues)).collect();
+        self.revise(termini, termini.par_iter().map(|residues| self.screened(residues)).collect())
+    }
+
+    /// The calibrated beliefs, once the reader has seen those of `termini` that were `screened` as suspect.
+    pub(super) fn revise(&self, termini: &[&[u8]], screened: Vec<Beliefs>) -> Result<Vec<Beliefs>> {
         let mut read = Vec::from_iter(termini.iter().map(|_| None));
         if let Some(reader) = &self.reader {
             let suspects = read

@@ -49,6 +49,19 @@ fn eigenvalues_match_lapack() {
 }
 
 #[test]
+fn eigenproblems_in_single_precision() {
+    for (_, gram, lapack) in lapack_cases() {
+        let Eigen { values, vectors } = Eigen::new(gram.map(|x| x as f32)).unwrap();
+        let expected = parse::<Vec<f64>>(&lapack["eigenvalues"]);
+        let (values, vectors) = (Vec::from_iter(values.into_iter().map(f64::from)), vectors.map(f64::from));
+        assert_near(&values, &expected, 1e-5 * expected[0]);
+        assert_orthonormal(&vectors, 1e-4);
+        let weighted = scaled_columns(&Tensor::from_matrix(vectors.matrix().t()), |j| values[j]);
+        assert_near(&multiply(weighted.matrix(), vectors.matrix()), &gram, 1e-5 * expected[0]);
+    }
+}
+
+#[test]
 fn awkward_eigenproblems() {
     let wilkinson = Tensor::from_fn([21, 21], |at| match (at / 21_usize).abs_diff(at % 21) {
         0 => (at / 21).abs_diff(10) as f64,

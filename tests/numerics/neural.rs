@@ -39,6 +39,7 @@ fn logits_gradients_and_relevance_match_pytorch() {
             inputs,
             width: 6,
             depth: 3,
+            lstm_width: 3,
             run: 1,
             dropout: [0.0; 2],
             hidden: vec![(9, 0.0)],

@@ -186,12 +186,18 @@ pub trait Real:
     const ZERO: Self;
     /// One.
     const ONE: Self;
+    /// The gap between 1 and the next value.
+    const EPSILON: f64;
+    /// A norm whose square is still well clear of underflow.
+    const LEAST_NORM: f64;
     /// The nearest value of this type.
     fn from_f64(value: f64) -> Self;
 }
 
 impl Real for f32 {
     type Vector<S: Simd> = S::F32;
+    const EPSILON: f64 = Self::EPSILON as f64;
+    const LEAST_NORM: f64 = 1e-18;
     const ZERO: Self = 0.0;
     const ONE: Self = 1.0;
 
@@ -203,6 +209,8 @@ impl Real for f32 {
 
 impl Real for f64 {
     type Vector<S: Simd> = S::F64;
+    const EPSILON: f64 = Self::EPSILON;
+    const LEAST_NORM: f64 = 1e-150;
     const ZERO: Self = 0.0;
     const ONE: Self = 1.0;
 

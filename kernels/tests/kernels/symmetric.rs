@@ -1,7 +1,9 @@
 use proptest::prelude::*;
-use protlens_kernels::{Isa, MatRef, STRIP, Sweep};
+use protlens_kernels::{Isa, MatRef, STRIP_BYTES, Sweep};
 
 use crate::{assert_close, cases, random};
+
+const STRIP: usize = STRIP_BYTES / size_of::<f64>();
 
 proptest! {
     #![proptest_config(cases(40))]
@@ -38,7 +40,7 @@ fn sweeps_of_rotations() {
     }
     for isa in Isa::available() {
         let mut strip = start.clone();
-        isa.rotate_rows(strip.as_chunks_mut().0, &sweeps);
+        isa.rotate_rows(&mut strip, &sweeps);
         assert_close(isa, &strip, &expected, 1e-14);
     }
 }

@@ -44,13 +44,17 @@ impl Linear {
         self.weights.multiply_serial(x, out, epilogue.bias(&self.bias));
     }
 
+    /// Packed on first use, since most runs never go in reverse.
+    pub(super) fn transposed(&self) -> &PackedWeights {
+        self.transposed.get_or_init(|| self.weights.transposed(..))
+    }
+
     /// The factors of an input of this `width`, given the output's.
     pub(super) fn reverse(&self, factors: &[f32], width: usize, leak: &mut Leak) -> Tensor {
         leak.add_bias(&self.bias, factors);
-        let (rows, transposed) =
-            (factors.len() / self.bias.len(), self.transposed.get_or_init(|| self.weights.transposed(..)));
+        let rows = factors.len() / self.bias.len();
         let mut out = Tensor::scratch([rows, width]);
-        transposed.multiply_serial(
+        self.transposed().multiply_serial(
             MatRef::new(factors, rows, self.bias.len()),
             out.matrix_mut(),
             Epilogue::store(),

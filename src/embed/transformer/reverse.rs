@@ -41,6 +41,11 @@ impl Transformer {
         seeds: Seeds<'_>,
         leak: &mut Leak,
     ) -> Vec<f32> {
+        // Otherwise one thread would pack each in turn, while the others waited for it.
+        let linears = self.blocks.par_iter().flat_map(|block| {
+            [&block.query_key_value, &block.attention_output, &block.expand, &block.contract]
+        });
+        linears.for_each(|linear| _ = linear.transposed());
         let (width, mut factors) =
             (self.shape.hidden_size, Tensor::zeros([tokens.len(), self.shape.hidden_size]));
         for (i, (block, (projections, kept))) in self.blocks.iter().zip(trace.blocks).enumerate().rev() {

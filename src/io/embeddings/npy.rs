@@ -10,6 +10,7 @@ use super::flat::{Flat, RowIds, Spool};
 use super::writer::{Contents, Sink};
 use crate::io::numpy::{self, Header};
 use crate::io::{InFile, Output, floats, input};
+use crate::tensor::Tensor;
 use crate::{Error, Result};
 
 /// The files of ids and of provenance.
@@ -90,6 +91,11 @@ impl Sink for Writer {
             _ => writeln!(ids, "{id}")?,
         }
         Ok(array.write_all(&floats::encode(values))?)
+    }
+
+    fn push_rows(&mut self, ids: &[String], rows: &Tensor) -> Result<()> {
+        ids.iter().try_for_each(|id| self.push(id, &[1, rows.cols()], &[]))?;
+        Ok(self.outputs[2].write_all(&floats::encode(rows))?)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

@@ -75,6 +75,12 @@ pub struct Contents {
 pub(super) trait Sink: Send {
     /// `shape` is `[width]`, or `[residues, width]`.
     fn push(&mut self, id: &str, shape: &[usize], values: &[f32]) -> Result<()>;
+
+    /// One vector for each id.
+    fn push_rows(&mut self, ids: &[String], rows: &Tensor) -> Result<()> {
+        ids.iter().zip(rows.chunks(rows.cols())).try_for_each(|(id, row)| self.push(id, &[row.len()], row))
+    }
+
     fn finish(self: Box<Self>) -> Result<()>;
 }
 
@@ -124,11 +130,7 @@ impl EmbeddingWriter {
     pub fn push_rows(&mut self, ids: &[String], rows: &Tensor) -> Result<()> {
         ensure!(ids.len() == rows.rows(), "there are {} ids for {} rows", ids.len(), rows.rows());
         self.count(rows)?;
-        let written = ids
-            .iter()
-            .zip(rows.chunks(self.width))
-            .try_for_each(|(id, row)| self.sink.push(id, &[row.len()], row));
-        written.map_err(|error| named(error, &self.path))
+        self.sink.push_rows(ids, rows).map_err(|error| named(error, &self.path))
     }
 
     fn count(&mut self, rows: &Tensor) -> Result<()> {

@@ -5,29 +5,32 @@ mod tridiagonal;
 
 use crate::Result;
 use crate::error::ensure;
-use crate::tensor::{self, Tensor};
+use crate::tensor::{self, Real, Tensor};
 
 /// `A = Σ valueᵢ·vectorᵢᵀ·vectorᵢ`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Eigen {
+pub struct Eigen<T: Real = f64> {
     /// Largest first.
     pub values: Vec<f64>,
     /// One unit row for each value.
-    pub vectors: Tensor<f64>,
+    pub vectors: Tensor<T>,
 }
 
-impl Eigen {
+impl<T: Real> Eigen<T> {
     /// All of them, by reduction to tridiagonal form and the QL algorithm.
     ///
     /// # Errors
     /// If `a` holds NaN or infinity.
-    pub fn new(mut a: Tensor<f64>) -> Result<Self> {
-        let largest =
-            (0..a.rows()).flat_map(|i| &a.row(i)[i..]).map(|x| x.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
+    pub fn new(mut a: Tensor<T>) -> Result<Self> {
+        let largest = (0..a.rows())
+            .flat_map(|i| &a.row(i)[i..])
+            .map(|&x| x.into().abs())
+            .max_by(f64::total_cmp)
+            .unwrap_or(0.0);
         ensure!(largest.is_finite(), "a matrix with NaN or infinity has no eigenvalues");
         // At unit scale no square overflows, and "negligible" can be a constant.
         let scale = largest.max(f64::MIN_POSITIVE);
-        a.iter_mut().for_each(|x| *x /= scale);
+        a.iter_mut().for_each(|x| *x = T::from_f64((*x).into() / scale));
         let (values, vectors) = ql::diagonalise(tridiagonal::reduce(a))?;
         Ok(Self { values: values.iter().map(|value| value * scale).collect(), vectors })
     }
@@ -47,7 +50,9 @@ impl Eigen {
             .count();
         self.truncate(count)
     }
+}
 
+impl Eigen {
     /// Each vector divided by the root of its value. Its sign, which is otherwise left to rounding, makes its
     /// product with a fixed ramp positive.
     pub fn whitening(&self) -> Tensor<f64> {

@@ -3,13 +3,13 @@
 //! Finding the rotations is cheap, and applying them to the eigenvectors is not. So they are gathered, and
 //! each thread takes a narrow strip of the vectors through a great many at once, within its cache.
 
-use protlens_kernels::{Isa, STRIP, Sweep};
+use protlens_kernels::{Isa, STRIP_BYTES, Sweep};
 use rayon::prelude::*;
 
 use super::tridiagonal::Tridiagonal;
 use crate::Result;
 use crate::error::ensure;
-use crate::tensor::Tensor;
+use crate::tensor::{Real, Tensor};
 
 /// Sweeps that are gathered before they are applied.
 const BATCH: usize = 64;
@@ -17,26 +17,25 @@ const BATCH: usize = 64;
 const MOST_SWEEPS: usize = 100;
 
 /// The eigenvalues, largest first, and their vectors as rows. The matrix must be near unit scale.
-pub(super) fn diagonalise(
-    Tridiagonal { diagonal: mut d, beside: mut e, basis }: Tridiagonal,
-) -> Result<(Vec<f64>, Tensor<f64>)> {
-    let n = d.len();
-    let columns = |strip: usize| strip * STRIP..n.min((strip + 1) * STRIP);
+pub(super) fn diagonalise<T: Real>(
+    Tridiagonal { diagonal: mut d, beside: mut e, basis }: Tridiagonal<T>,
+) -> Result<(Vec<f64>, Tensor<T>)> {
+    let (n, width) = (d.len(), STRIP_BYTES / size_of::<T>());
+    let columns = |strip: usize| strip * width..n.min((strip + 1) * width);
     let cut = |strip| {
-        let mut rows = Tensor::zeros([n, STRIP]);
+        let mut rows = Tensor::zeros([n, width]);
         rows.matrix_mut()
             .block(.., ..columns(strip).len())
             .copy_from(basis.matrix().block(.., columns(strip)));
         rows
     };
-    let mut strips: Vec<Tensor<f64>> = (0..n.div_ceil(STRIP)).into_par_iter().map(cut).collect();
+    let mut strips: Vec<Tensor<T>> = (0..n.div_ceil(width)).into_par_iter().map(cut).collect();
     let mut apply = |sweeps: &mut Vec<Sweep>| {
-        strips.par_iter_mut().for_each(|strip| Isa::active().rotate_rows(strip.as_chunks_mut().0, sweeps));
+        strips.par_iter_mut().for_each(|strip| Isa::active().rotate_rows(strip, sweeps));
         sweeps.clear();
     };
 
-    let negligible =
-        0.5 * f64::EPSILON * d.iter().zip(&e).map(|(d, e)| d.abs() + e.abs()).fold(0.0, f64::max);
+    let negligible = 0.5 * T::EPSILON * d.iter().zip(&e).map(|(d, e)| d.abs() + e.abs()).fold(0.0, f64::max);
     let mut sweeps = Vec::new();
     for first in 0..n {
         let mut count = 0;
@@ -56,7 +55,7 @@ pub(super) fn diagonalise(
     order.sort_by(|&i, &j| d[j].total_cmp(&d[i]));
     vectors.par_chunks_mut(n.max(1)).zip(&order).for_each(|(vector, &i)| {
         vector
-            .chunks_mut(STRIP)
+            .chunks_mut(width)
             .zip(&strips)
             .for_each(|(part, strip)| part.copy_from_slice(&strip.row(i)[..part.len()]));
     });

@@ -48,7 +48,7 @@ impl Apply {
 
         let mut rows = Rows::new(&mut joined, console);
         fusion.apply_each(&mut rows, |fused| {
-            writer.push_rows(&Vec::from_iter(labels.by_ref().take(fused.rows())), &fused)
+            writer.push_rows(&Vec::from_iter(labels.by_ref().take(fused.rows())), fused)
         })?;
         writer.finish()?;
         console
