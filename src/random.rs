@@ -14,6 +14,6 @@ pub fn seeded(seed: u64) -> Random {
 }
 
 /// An independent generator, to hand to another thread.
-pub fn fork(random: &mut Random) -> Random {
+pub(crate) fn fork(random: &mut Random) -> Random {
     seeded(random.random())
 }

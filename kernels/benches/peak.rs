@@ -60,10 +60,14 @@ mod x86 {
         let (a, b, a64, b64) =
             (MatRef::new(&a, m, k), MatRef::new(&b, k, n), MatRef::new(&a64, m, k), MatRef::new(&b64, k, n));
         let (packed, packed64, rounded) = (isa.pack(b), isa.pack(b64), isa.pack_i16(b));
-        let single = rate(m * n * k, || isa.gemm_serial(a, &packed, MatMut::new(&mut c, m, n), Epilogue::store()));
-        let double =
-            rate(m * n * k, || isa.gemm_serial(a64, &packed64, MatMut::new(&mut c64, m, n), Epilogue::store()));
-        let short = rate(m * n * k, || isa.gemm_i16_serial(a, &rounded, MatMut::new(&mut c, m, n), Epilogue::store()));
+        let single =
+            rate(m * n * k, || isa.gemm_serial(a, &packed, MatMut::new(&mut c, m, n), Epilogue::store()));
+        let double = rate(m * n * k, || {
+            isa.gemm_serial(a64, &packed64, MatMut::new(&mut c64, m, n), Epilogue::store())
+        });
+        let short = rate(m * n * k, || {
+            isa.gemm_i16_serial(a, &rounded, MatMut::new(&mut c, m, n), Epilogue::store())
+        });
 
         let (conv, length, width) = (Conv { taps: 5, dilation: 2 }, 70, 48);
         let (rows, size) = (8 * length, conv.taps * width);

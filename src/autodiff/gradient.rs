@@ -39,7 +39,7 @@ impl Gradient {
     }
 
     /// Adds it to a tensor of its size.
-    pub fn add_to(&self, sum: &mut Tensor) {
+    pub(crate) fn add_to(&self, sum: &mut Tensor) {
         match self {
             Self::Whole(tensor) => sum.add(tensor),
             // As `(dyᵀ·x)ᵀ`, since a few columns would not fill a vector, and would not repay transposing `x`.

@@ -127,7 +127,7 @@ impl Tape<'_> {
     }
 
     /// Pools the residues of each protein into one position.
-    pub fn pool_proteins(&mut self, pooling: Pooling, x: Var, lengths: &[usize]) -> Var {
+    pub(crate) fn pool_proteins(&mut self, pooling: Pooling, x: Var, lengths: &[usize]) -> Var {
         let (isa, spans) = (Isa::active(), Vec::from_iter(spans(lengths)));
         let mut y = Tensor::scratch([spans.len(), 1, self[x].cols()]);
         for (i, span) in spans.iter().enumerate() {

@@ -44,7 +44,7 @@ impl LinearProblem {
     }
 
     /// Starts the next solution from `model`, which was fitted on much the same features and classes.
-    pub fn start_from(&mut self, model: &Linear) {
+    pub(crate) fn start_from(&mut self, model: &Linear) {
         if let Problem::Classes(logistic) = &mut self.0 {
             logistic.start_from(&model.0);
         }

@@ -50,22 +50,18 @@ impl Neighbours {
         let mut all = Tensor::scratch([step.min(x.rows()), count]);
         let chunk = |rows: &[f32]| {
             let (height, width) = (rows.len() / x.cols(), x.cols());
-            let (rows_matrix, similarities) = (MatRef::new(rows, height, width), &mut all[..height * count]);
-            if height == 1 {
-                // As a column, so that the training rows are read where they lie.
-                Precision::F32.multiply(
-                    self.0.matrix(),
-                    rows_matrix.t(),
-                    MatMut::new(similarities, count, 1),
-                    Epilogue::store(),
-                );
+            let similarities = &mut all[..height * count];
+            if height == 1 && precision == Precision::Fast {
+                // Rounding the training rows would take longer than reading them where they lie.
+                let known = self.0.par_chunks(width).with_min_len(rows_per_task(width));
+                similarities
+                    .par_iter_mut()
+                    .zip(known)
+                    .for_each(|(own, known)| *own = dot(rows, known) as f32);
             } else {
-                precision.multiply(
-                    rows_matrix,
-                    self.0.matrix().t(),
-                    MatMut::new(similarities, height, count),
-                    Epilogue::store(),
-                );
+                let (rows, out) =
+                    (MatRef::new(rows, height, width), MatMut::new(similarities, height, count));
+                precision.multiply(rows, self.0.matrix().t(), out, Epilogue::store());
             }
             rows.par_chunks(width)
                 .zip(similarities.par_chunks(count))

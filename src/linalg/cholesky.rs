@@ -45,7 +45,7 @@ impl Cholesky {
     }
 
     /// `b ← R⁻ᵀ·b`. Rows whose Gram matrix is `A` come out orthonormal.
-    pub fn whiten<T: Real>(&self, b: MatMut<'_, T>) {
+    pub(crate) fn whiten<T: Real>(&self, b: MatMut<'_, T>) {
         triangular::solve_transposed(self.0.map(T::from_f64).matrix(), b);
     }
 

@@ -101,7 +101,7 @@ impl Moments {
     }
 
     /// `Σ xᵀx`, not centred.
-    pub fn into_gram(mut self) -> Tensor<f64> {
+    pub(crate) fn into_gram(mut self) -> Tensor<f64> {
         add_outer(&mut self.scatter, self.count as f64, &self.mean);
         self.scatter
     }

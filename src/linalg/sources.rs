@@ -43,7 +43,7 @@ impl Source {
     ///
     /// # Errors
     /// Names the first that is not.
-    pub fn check_all(given: &[Self], fitted: &[Self]) -> Result<()> {
+    pub(crate) fn check_all(given: &[Self], fitted: &[Self]) -> Result<()> {
         let names = || fitted.iter().map(|source| source.name.as_str()).collect::<Vec<_>>().join(", ");
         ensure!(
             given.len() == fitted.len(),
@@ -73,7 +73,7 @@ impl Source {
     }
 
     /// Whether the two are known to come from different models or layers.
-    pub fn differs_from(&self, other: &Self) -> bool {
+    pub(crate) fn differs_from(&self, other: &Self) -> bool {
         let (Some(a), Some(b)) = (&self.origin, &other.origin) else { return false };
         a.layer != b.layer
             || a.weights.as_ref().zip(b.weights.as_ref()).map_or(a.embedder != b.embedder, |(a, b)| a != b)

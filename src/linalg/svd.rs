@@ -19,9 +19,9 @@ impl Svd {
     /// The first `rank` singular vectors: randomized where that is well below the width and the rows are many, and
     /// else exact.
     ///
-    /// The randomized route works in 16-bit integers and `f32`, and its vectors are orthogonal to about 1e-3, though the columns of
-    /// `X·V` are so to working precision. If the values that it finds are too small for `f32`
-    /// to resolve, the exact one follows, with a second pass.
+    /// The randomized route works in 16-bit integers and `f32`. Its vectors are orthogonal to about 1e-3, though the
+    /// columns of `X·V` are so to working precision. If the values that it finds are too small for it to resolve, the
+    /// exact one follows, with a second pass.
     ///
     /// # Errors
     /// Those of [`Moments::gather`].
@@ -37,7 +37,6 @@ impl Svd {
             return Ok(Self { gram });
         }
         let moments = Moments::gather(rows, Products::F64)?;
-
         Ok(Self { gram: Eigen::new(moments.into_gram())?.truncate(rank).above(RANK_TOLERANCE) })
     }
 

@@ -74,7 +74,7 @@ impl Network {
     }
 
     /// Makes later ReLU layers start at PyTorch's scale, and not at He's.
-    pub fn start_small(&mut self) {
+    pub(crate) fn start_small(&mut self) {
         self.starts_small = true;
     }
 
@@ -106,18 +106,18 @@ impl Network {
     }
 
     /// `x·W + b + skip`.
-    pub fn linear_plus(&mut self, x: Node, skip: Node) -> Node {
+    pub(crate) fn linear_plus(&mut self, x: Node, skip: Node) -> Node {
         self.affine(Affine { conv: Conv::DENSE, relu: false }, x, self.shapes[skip.0].1, Some(skip))
     }
 
     /// Nodes of one position and one width, as the positions of one node.
-    pub fn stack(&mut self, parts: Vec<Node>) -> Node {
+    pub(crate) fn stack(&mut self, parts: Vec<Node>) -> Node {
         let shape = (parts.len(), self.shapes[parts[0].0].1);
         self.push(Layer::Join { parts, shape }, shape)
     }
 
     /// Gives each sequence zero mean and unit variance.
-    pub fn normalise(&mut self, x: Node) -> Node {
+    pub(crate) fn normalise(&mut self, x: Node) -> Node {
         self.push(Layer::Normalise { x }, self.shapes[x.0])
     }
 
@@ -136,7 +136,7 @@ impl Network {
 
     /// The states of two LSTMs of this `width` side by side, which read each protein's residues from its two
     /// ends. Each position of `x` is read apart.
-    pub fn bilstm(&mut self, x: Node, width: usize) -> Node {
+    pub(crate) fn bilstm(&mut self, x: Node, width: usize) -> Node {
         let lanes = self.shapes[x.0].0;
         let parts = [false, true].map(|reversed| {
             let inputs = self.linear(x, 4 * width);
@@ -147,7 +147,7 @@ impl Network {
     }
 
     /// Pools the residues of each protein, which from here on is one sequence.
-    pub fn pool_proteins(&mut self, x: Node, pooling: Pooling) -> Node {
+    pub(crate) fn pool_proteins(&mut self, x: Node, pooling: Pooling) -> Node {
         self.push(Layer::PoolProteins { x, pooling }, self.shapes[x.0])
     }
 
@@ -195,7 +195,7 @@ impl Network {
     }
 
     /// The name of each weight: its layer's number, a dot, and its role.
-    pub fn weight_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn weight_names(&self) -> impl Iterator<Item = &str> {
         self.parameters.iter().map(|p| p.name.as_str())
     }
 

@@ -145,7 +145,7 @@ impl<T: Real> Tensor<T> {
     }
 
     /// A matrix of these `rows`.
-    pub fn select_rows(&self, rows: &[usize]) -> Self {
+    pub(crate) fn select_rows(&self, rows: &[usize]) -> Self {
         let mut picked = Self::scratch([rows.len(), self.cols()]);
         let tasks =
             picked.par_chunks_mut(self.cols().max(1)).zip(rows).with_min_len(rows_per_task(self.cols()));

@@ -83,7 +83,7 @@ impl Joined {
     }
 
     /// Whether its sources have ids.
-    pub fn has_ids(&self) -> bool {
+    pub(crate) fn has_ids(&self) -> bool {
         self.inputs[0].has_ids()
     }
 

@@ -121,7 +121,7 @@ impl<'a> Store<'a> {
     ///
     /// # Errors
     /// The first among `sequences`.
-    pub fn residues_left(
+    pub(crate) fn residues_left(
         &self,
         mut sequences: impl Iterator<Item = Result<impl Borrow<Sequence>>>,
     ) -> Result<u64> {

@@ -55,7 +55,7 @@ impl<T: Real> Eigen<T> {
 impl Eigen {
     /// Each vector divided by the root of its value. Its sign, which is otherwise left to rounding, makes its
     /// product with a fixed ramp positive.
-    pub fn whitening(&self) -> Tensor<f64> {
+    pub(crate) fn whitening(&self) -> Tensor<f64> {
         let (mut rows, width) = (self.vectors.clone(), self.vectors.cols());
         let ramp = Tensor::from_fn([width], |i| ((i + 1) as f64).sqrt());
         for (row, value) in rows.chunks_mut(width).zip(&self.values) {
