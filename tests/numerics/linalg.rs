@@ -53,7 +53,7 @@ fn eigenproblems_in_single_precision() {
     for (_, gram, lapack) in lapack_cases() {
         let Eigen { values, vectors } = Eigen::new(gram.map(|x| x as f32)).unwrap();
         let expected = parse::<Vec<f64>>(&lapack["eigenvalues"]);
-        let (values, vectors) = (Vec::from_iter(values.into_iter().map(f64::from)), vectors.map(f64::from));
+        let vectors = vectors.map(f64::from);
         assert_near(&values, &expected, 1e-5 * expected[0]);
         assert_orthonormal(&vectors, 1e-4);
         let weighted = scaled_columns(&Tensor::from_matrix(vectors.matrix().t()), |j| values[j]);
