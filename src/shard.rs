@@ -1,5 +1,6 @@
 //! One job's share of an input that several jobs divide among them.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
@@ -9,7 +10,8 @@ use crate::{Error, Result};
 /// Shard `I/N` has the records `I`, `I + N`, `I + 2N` and so on, counted from 1 through all inputs. The default has all.
 ///
 /// Dealing them out needs no count beforehand, so it works on a pipe, and it evens out an input that is sorted by length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "models", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shard {
     number: usize,
     count: usize,
@@ -19,6 +21,17 @@ impl Shard {
     /// Whether it has the record at `index`, counted from 0.
     pub fn has(self, index: usize) -> bool {
         index % self.count + 1 == self.number
+    }
+
+    /// One that `shards` lack, if they are not whole sets.
+    pub fn missing(shards: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let mut copies = BTreeMap::<Self, usize>::new();
+        shards.into_iter().for_each(|shard| *copies.entry(shard).or_default() += 1);
+        // In a whole set, each shard has as many copies as the next.
+        copies.iter().find_map(|(&Self { number, count }, own)| {
+            let next = Self { number: number.checked_rem(count)? + 1, count };
+            (copies.get(&next).unwrap_or(&0) < own).then_some(next)
+        })
     }
 }
 

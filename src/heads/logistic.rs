@@ -22,8 +22,10 @@ pub(super) struct Logistic {
     z: Vec<Arc<Tensor>>,
     /// Numbered among the classes that have members.
     labels: Vec<usize>,
-    /// The place of each of those classes among all, and the number of all.
-    columns: (Vec<usize>, usize),
+    /// The place of each of those classes among all.
+    present: Vec<usize>,
+    /// The number of all.
+    width: usize,
     /// For the columns of `z`.
     weights: Tensor,
 }
@@ -44,17 +46,11 @@ impl Logistic {
         present.sort_unstable();
         present.dedup();
         let labels = labels.iter().map(|label| present.partition_point(|other| other < label)).collect();
-        Ok(Self {
-            basis,
-            z,
-            weights: Tensor::zeros([rank + 1, present.len()]),
-            labels,
-            columns: (present, width),
-        })
+        Ok(Self { basis, z, weights: Tensor::zeros([rank + 1, present.len()]), labels, present, width })
     }
 
     pub(super) fn start_from(&mut self, model: &Tensor) {
-        let (present, features) = (&self.columns.0, self.basis.axes.cols());
+        let (present, features) = (&self.present, self.basis.axes.cols());
         let own = Tensor::from_fn([features + 1, present.len()], |i| {
             model.row(i / present.len())[present[i % present.len()]]
         });
@@ -75,18 +71,18 @@ impl Logistic {
     ) -> Result<(Tensor, f64)> {
         let rank = self.basis.squares.len();
         let (mut weights, count) = (self.weights.clone(), self.labels.len() as f32);
-        // The intercept is free, but a little stiffness keeps its steps finite.
-        let axes = Vec::from_iter(
+        // Each axis's variance and penalty. The intercept is free, but a little penalty keeps its steps finite.
+        let stiffness = Vec::from_iter(
             self.basis.squares.iter().map(|square| (square / count, penalty)).chain([(1.0, 1e-3)]),
         );
         let minimum =
-            lbfgs::minimise(&mut weights, |w| self.evaluate(w, penalty, &axes), tolerance, progress)?;
-        let (present, width) = &self.columns;
+            lbfgs::minimise(&mut weights, |w| self.evaluate(w, penalty, &stiffness), tolerance, progress)?;
+        let (present, width) = (&self.present, self.width);
         let slopes = multiply(self.basis.axes.matrix().t(), weights.matrix().block(..rank, ..));
-        let mut whole = Tensor::zeros([slopes.rows() + 1, *width]);
+        let mut whole = Tensor::zeros([slopes.rows() + 1, width]);
         whole.row_mut(slopes.rows()).fill(IMPOSSIBLE);
         for (row, solved) in
-            whole.chunks_mut(*width).zip(slopes.chunks(present.len()).chain([weights.row(rank)]))
+            whole.chunks_mut(width).zip(slopes.chunks(present.len()).chain([weights.row(rank)]))
         {
             present.iter().zip(solved).for_each(|(&column, &weight)| row[column] = weight);
         }
@@ -94,12 +90,12 @@ impl Logistic {
         Ok((whole, minimum))
     }
 
-    fn evaluate<'a>(&self, weights: &Tensor, penalty: f32, axes: &'a [(f32, f32)]) -> Evaluation<'a> {
+    fn evaluate<'a>(&self, weights: &Tensor, penalty: f32, stiffness: &'a [(f32, f32)]) -> Evaluation<'a> {
         let (classes, rank) = (weights.cols(), self.basis.squares.len());
         let mut gradient = weights.map(|w| penalty * w);
         gradient.row_mut(rank).fill(0.0);
         let (mut value, mut curvature) =
-            (0.5 * tensor::dot(&gradient, weights), Curvature::new(axes, classes));
+            (0.5 * tensor::dot(&gradient, weights), Curvature::new(stiffness, classes));
         for (z, labels) in self.z.iter().zip(self.labels.chunks(self.z[0].rows())) {
             let mut tape = Tape::new(Precision::Fast);
             let (z, w, no_bias) = (

@@ -41,7 +41,7 @@ impl Ridge {
         let mut solution = self.right.map(f64::from);
         penalties.find_map(factorise).expect("a finite matrix has a factor in the end").solve(&mut solution);
         let solution = solution.map(|x| x as f32);
-        let slopes = self.wide.as_ref().map_or(solution.clone(), |x| multiply(solution.matrix(), x.matrix()));
+        let slopes = self.wide.as_ref().map(|x| multiply(solution.matrix(), x.matrix())).unwrap_or(solution);
         Tensor::from_slice([slopes.len() + 1, 1], &[&slopes[..], &[self.mean as f32]].concat())
     }
 }

@@ -70,8 +70,11 @@ pub(super) fn rows_of_numbers<'a>(
 pub(super) const ID_NAMES: [&str; 7] =
     ["id", "identifier", "entry", "accession", "protein_id", "name", "protein"];
 
-/// What spreadsheets, R, pandas and databases write for a missing value.
-pub(super) const BLANKS: [&str; 8] = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"];
+/// What spreadsheets, R, pandas and databases write for a missing value, or for a formula that failed.
+pub(super) const BLANKS: [&str; 14] = [
+    "", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!",
+    "#NULL!",
+];
 
 /// A row that is not blank.
 pub(super) struct Row(csv::ByteRecord);

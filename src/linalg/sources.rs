@@ -36,6 +36,8 @@ pub struct Origin {
     pub weights: Option<String>,
     /// The layer, counted from 1.
     pub layer: usize,
+    /// The length at which proteins were cut. It is known where the hash is.
+    pub max_length: Option<usize>,
 }
 
 impl Source {
@@ -63,7 +65,7 @@ impl Source {
             );
             ensure!(
                 !source.differs_from(own),
-                "{name} comes from another model or layer than {} did; {cure}",
+                "{name} comes from another model, layer or --max-length than {} did; {cure}",
                 own.name
             );
             let has_moved = *name != own.name && fitted.iter().any(|other| other.name == *name);
@@ -72,11 +74,14 @@ impl Source {
         Ok(())
     }
 
-    /// Whether the two are known to come from different models or layers.
+    /// Whether the two are known to come from different models or layers, or from proteins cut differently.
     pub(crate) fn differs_from(&self, other: &Self) -> bool {
         let (Some(a), Some(b)) = (&self.origin, &other.origin) else { return false };
         a.layer != b.layer
-            || a.weights.as_ref().zip(b.weights.as_ref()).map_or(a.embedder != b.embedder, |(a, b)| a != b)
+            || match (&a.weights, &b.weights) {
+                (Some(_), Some(_)) => a.weights != b.weights || a.max_length != b.max_length,
+                _ => a.embedder != b.embedder,
+            }
     }
 }
 

@@ -147,7 +147,7 @@ impl Network {
     }
 
     /// Pools the residues of each protein, which from here on is one sequence.
-    pub(crate) fn pool_proteins(&mut self, x: Node, pooling: Pooling) -> Node {
+    pub fn pool_proteins(&mut self, x: Node, pooling: Pooling) -> Node {
         self.push(Layer::PoolProteins { x, pooling }, self.shapes[x.0])
     }
 

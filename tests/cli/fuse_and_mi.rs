@@ -132,5 +132,5 @@ fn each_layer_of_our_files_is_a_source_that_a_fit_remembers() {
     let table = folder.run("mi both.h5 --dim 2");
     assert_eq!((rows(&table)[0]["a"], rows(&table)[0]["b"]), ("both.h5@1", "both.h5@2"));
     folder.run("fuse fit both.h5 --method pad-average -o fit");
-    folder.fails("fuse apply fit swapped.npz", &["swapped.npz@2 comes from another model or layer"]);
+    folder.fails("fuse apply fit swapped.npz", &["swapped.npz@2 comes from another model, layer"]);
 }

@@ -11,6 +11,7 @@ mod fuse_and_mi;
 mod heads;
 mod input;
 mod limits;
+mod matching;
 mod released;
 mod shards;
 mod signal_predict;

@@ -57,3 +57,22 @@ fn a_shard_out_of_range_is_bad_usage() {
         );
     }
 }
+
+#[test]
+fn a_folder_takes_only_a_whole_set_of_like_shards() {
+    let folder = with_data();
+    std::fs::create_dir(folder.path("s")).unwrap();
+    let embed = |i, more| folder.run(&format!("embed data.faa -e model --shard {i}/3 -o s/{i}.h5{more}"));
+    let fit = "fuse fit s --method concat -o fit";
+    embed(1, "");
+    embed(3, "");
+    folder.fails(fit, &["shard 2/3 is missing"]);
+    folder.run("fuse fit s/1.h5,s/3.h5 --method concat -o fit");
+    embed(2, " --max-length 10");
+    folder.fails(fit, &["--max-length"]);
+    folder.fails("fuse apply fit s/2.h5", &["--max-length"]);
+    embed(2, "");
+    folder.run(fit);
+    folder.fails("fuse apply fit s -o s/fused.tsv", &["would be read as a shard"]);
+    assert!(!folder.exits(0, "signal predict example.faa --shard 50/60").1.contains("warning"));
+}

@@ -106,7 +106,7 @@ fn other_tools_embeddings_train_a_regression() {
         assert!(rows(&table)[0]["rmse"].parse::<f32>().unwrap() < 0.02, "{table}");
     }
     assert_eq!(rows(&folder.run("predict m -x x.tsv")).len(), 60);
-    folder.fails("predict m data.faa", &["x.tsv"]);
+    folder.fails("predict m data.faa", &["x.tsv", "with -x"]);
     folder.write("twice.faa", ">P1\nMKV\n>P1\nMKL\n");
     folder.fails("predict m twice.faa -x x.tsv", &["two different sequences are called P1"]);
 }
@@ -227,4 +227,15 @@ fn info_describes_models_and_the_cache_keeps_to_its_cap() {
     assert!(folder.run("info").contains("cache_cap_gb\t10.000\n") && logs() == 1);
     folder.command("train data.faa -e model@1 -o m").env("PROTLENS_CACHE_GB", "0").assert().success();
     assert_eq!(logs(), 0);
+}
+
+#[test]
+fn a_failed_formula_is_no_class_and_a_workbook_is_named() {
+    let folder = with_data();
+    folder.write("excel.csv", folder.read("data.csv").replacen("charged", "#REF!", 3));
+    assert!(
+        folder.exits(0, "train excel.csv --label kind -e model -o m").1.contains("2 classes on 57 proteins")
+    );
+    folder.write("book.xlsx", b"PK\x03\x04\x14\0");
+    folder.fails("train book.xlsx -e model -o m", &["save the sheet as CSV"]);
 }

@@ -15,6 +15,7 @@ fn what_is_written_is_read_back_bit_for_bit() {
         precision: Precision::F32,
         weights: None,
         max_length: None,
+        shard: Default::default(),
     };
     for per_residue in [false, true] {
         let ids = ["sp|P1|A/B", "7", "é;=%,\"", ".", "=1+1"];

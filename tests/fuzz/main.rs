@@ -124,6 +124,7 @@ fn embeddings() {
         precision: Precision::Fast,
         weights: None,
         max_length: None,
+        shard: "2/3".parse().unwrap(),
     };
     for (name, rows) in [("ours.h5", 1), ("ours.npz", 1), ("ours.npy", 2), ("ours.tsv", 2)] {
         let contents =

@@ -188,7 +188,7 @@ fn summary(comparison: &Comparison, sources: &[Source]) -> String {
         format!("; over {pairs} pairs, shared bits and gain have a rank correlation of {r:.2}")
     });
     format!(
-        "the best of {count} is {}{fusion}, {}: {measure} {:.3} on {}; {close} more are within noise of it{hypothesis}",
+        "the best of {count} is {}{fusion}, {}: {measure} {:.3} on {}; others within noise of it: {close}{hypothesis}",
         source_names(cell, sources),
         cell.design.head,
         validation.value,

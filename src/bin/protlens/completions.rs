@@ -9,9 +9,7 @@ use protlens::io::Output;
 
 /// Print the script that completes protlens's arguments in a shell
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  protlens completions bash -o ~/.local/share/bash-completion/completions/protlens"
-)]
+#[command(after_help = "Example:\n  echo 'source <(protlens completions bash)' >> ~/.bashrc")]
 pub(crate) struct Completions {
     /// The shell
     shell: Shell,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use protlens::ids::Tally;
-use protlens::{Progress, Result};
+use protlens::{Progress, Result, Shard};
 
 /// Where standard error is a log file, progress is a line this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
@@ -39,6 +39,14 @@ impl Console {
     pub(crate) fn warn_about(&self, what: &str, tally: &Tally) {
         if tally.count() > 0 {
             self.warn(format_args!("{what}: {tally}"));
+        }
+    }
+
+    /// Warns about repeated ids, and if there was no input. A later shard may be empty though the input is not.
+    pub(crate) fn warn_about_records(&self, count: usize, shard: Shard, repeats: &Tally) {
+        self.warn_about("records that repeat an id, all kept", repeats);
+        if count == 0 && shard.has(0) {
+            self.warn("there are no proteins in the input");
         }
     }
 

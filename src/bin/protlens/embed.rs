@@ -52,16 +52,13 @@ impl Embed {
         let summary =
             embed_files(&inputs, part.shard, &Checkpoint::open(model, console)?, settings, &output, console)?;
 
-        console.warn_about("records that repeat an id, all kept", &summary.repeated_ids);
+        console.warn_about_records(summary.proteins, part.shard, &summary.repeated_ids);
         console.warn_about(
             if per_residue { "empty records, given no rows" } else { "empty records, given zeros" },
             &summary.empty,
         );
         console.warn_about("records cut at --max-length", &summary.cut);
         console.warn_about("records that look like DNA or RNA", &summary.nucleotides);
-        if summary.proteins == 0 {
-            console.warn("there are no proteins in the input");
-        }
         console.done(format_args!(
             "{} proteins, of which {} were computed now",
             summary.proteins, summary.computed

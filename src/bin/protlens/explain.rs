@@ -11,7 +11,7 @@ use protlens::pipeline::{Attribution, Method};
 use protlens::protein::Protein;
 use protlens::report::ExplanationReport;
 use protlens::tensor::Precision;
-use protlens::{Progress, Result, Silent};
+use protlens::{Progress, Result, Shard, Silent};
 use rayon::prelude::*;
 
 use crate::console::Console;
@@ -68,7 +68,7 @@ impl Explain {
             None,
             console,
         )?;
-        let (mut proteins, embedders) = (proteins(&self.inputs, &files)?, files.take_embedders());
+        let (mut proteins, embedders) = (proteins(&self.inputs, &mut files)?, files.take_embedders());
         let explainer = model.explainer(&embedders, self.class.as_deref(), self.method)?;
 
         let (output, [shares, page]) = Output::create_all(&self.output, others)?;
@@ -125,12 +125,9 @@ impl Explain {
         Output::finish_all(
             shares.into_iter().chain([table]).map(Table::finish).chain(page).collect::<Result<Vec<_>>>()?,
         )?;
-        console.warn_about("records that repeat an id, all kept", &ids.repeats);
+        console.warn_about_records(count + missing.count(), Shard::default(), &ids.repeats);
         console.warn_about("proteins without a sequence or an embedding, given an empty row", &missing);
         console.warn_about("records that look like DNA or RNA", &nucleotides);
-        if count + missing.count() == 0 {
-            console.warn("there are no proteins in the input");
-        }
         console.done(format_args!("explained {count} proteins"));
         Ok(())
     }

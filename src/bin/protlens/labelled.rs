@@ -72,7 +72,7 @@ impl ExternalArgs {
         outputs: impl IntoIterator<Item = &'b PathBuf>,
         console: &Console,
     ) -> Result<Option<Joined>> {
-        sources::check(&self.sources, other_inputs, outputs)?;
+        Joined::check_outputs(&self.sources, other_inputs, &Vec::from_iter(outputs))?;
         (!self.sources.is_empty()).then(|| sources::join(&self.sources, console)).transpose()
     }
 }
@@ -111,7 +111,7 @@ impl ModelArgs {
 /// The proteins of the FASTA files `inputs` or, without any, those in the files of `-x`.
 pub(crate) fn proteins(
     inputs: &[PathBuf],
-    featuriser: &Featuriser,
+    featuriser: &mut Featuriser,
 ) -> Result<impl Iterator<Item = Result<Protein>> + use<>> {
     let in_files = || {
         featuriser

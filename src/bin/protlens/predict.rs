@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
+use protlens::ids::Tally;
 use protlens::io::table::{TableWriter, rounded};
 use protlens::io::{Output, fasta};
 use protlens::pipeline::{Answer, Prediction};
@@ -45,10 +46,8 @@ impl Predict {
         fasta::Reader::open(&self.inputs)?;
         let (model, mut featuriser) =
             self.model.open(&self.inputs, [&self.output], Precision::Fast, None, console)?;
-        let mut selection = Selection::new(self.part.shard);
-        let mut pick = |protein: Protein| selection.pick(&protein.id).map(|is_repeat| (protein, is_repeat));
-        let mut proteins =
-            proteins(&self.inputs, &featuriser)?.filter_map(|protein| protein.map(&mut pick).transpose());
+        let (mut proteins, mut selection) =
+            (proteins(&self.inputs, &mut featuriser)?, Selection::new(self.part.shard));
         let (mut table, top) = (
             TableWriter::from(Output::create(&self.output)?),
             self.top.get().min(model.classes().len()).max(1),
@@ -58,23 +57,36 @@ impl Predict {
         );
         table.row((["id", "prediction", "confidence", "nearest", "similarity", "note"], more))?;
 
-        let (mut count, mut unusual) = (0, 0);
+        let (mut count, mut unusual, mut missing) = (0, 0, Tally::default());
         console.start("proteins", 0);
-        while let chunk @ [_, ..] = &proteins.by_ref().take(CHUNK).collect::<Result<Vec<_>>>()?[..] {
+        loop {
+            let mut chunk = Vec::new();
+            while chunk.len() < CHUNK
+                && let Some(protein) = proteins.next().transpose()?
+            {
+                match selection.pick(&protein.id) {
+                    Some(is_repeat) => chunk.push((protein, is_repeat)),
+                    None => featuriser.pass_over(&protein)?,
+                }
+            }
+            if chunk.is_empty() {
+                break;
+            }
             let features =
                 featuriser.features(&Vec::from_iter(chunk.iter().map(|(protein, _)| protein)), &Silent)?;
             for ((protein, is_repeat), prediction) in chunk.iter().zip(model.predict(&features, top)?) {
                 unusual += usize::from(prediction.as_ref().is_some_and(|prediction| prediction.is_unusual));
+                if prediction.is_none() {
+                    missing.add(&protein.id);
+                }
                 write(&mut table, protein, prediction, *is_repeat, top)?;
             }
             count += chunk.len();
             console.advance(chunk.len() as u64)?;
         }
         table.finish()?.finish()?;
-        console.warn_about("records that repeat an id, all kept", &selection.repeats);
-        if count == 0 {
-            console.warn("there are no proteins in the input");
-        }
+        console.warn_about_records(count, self.part.shard, &selection.repeats);
+        console.warn_about("proteins without a sequence or an embedding, given an empty row", &missing);
         console.done(format_args!("{count} proteins, of which {unusual} are unlike the training set"));
         Ok(())
     }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 use protlens::Result;
-use protlens::io::check_outputs;
 use protlens::io::embeddings::Joined;
 
 use crate::console::Console;
@@ -27,19 +26,9 @@ impl SourceArgs {
         outputs: impl IntoIterator<Item = &'a PathBuf>,
         console: &Console,
     ) -> Result<Joined> {
-        check(&self.sources, other_input, outputs)?;
+        Joined::check_outputs(&self.sources, other_input, &Vec::from_iter(outputs))?;
         join(&self.sources, console)
     }
-}
-
-pub(crate) fn check<'a, 'b>(
-    sources: &[PathBuf],
-    other_inputs: impl IntoIterator<Item = &'a PathBuf>,
-    outputs: impl IntoIterator<Item = &'b PathBuf>,
-) -> Result<()> {
-    let mut inputs = Joined::files(sources)?;
-    inputs.extend(other_inputs.into_iter().cloned());
-    check_outputs(&inputs, outputs)
 }
 
 pub(crate) fn join(sources: &[PathBuf], console: &Console) -> Result<Joined> {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::ensure;
-use crate::ids::accession;
+use crate::ids::{Index, UniqueNames};
 use crate::io::embeddings::Joined;
 use crate::io::store::StoredResidues;
 use crate::linalg::{Source, Sources, columns};
@@ -16,8 +16,7 @@ use crate::tensor::Tensor;
 
 pub(super) struct External {
     joined: Joined,
-    /// The place of each id.
-    places: HashMap<String, usize>,
+    index: Index,
     /// The fingerprint of the sequence that each place has stood for.
     sequences: HashMap<usize, u64>,
 }
@@ -25,21 +24,21 @@ pub(super) struct External {
 impl External {
     pub(super) fn new(joined: Joined) -> Result<Self> {
         ensure!(joined.has_ids(), "the embedding files have no ids, so they cannot be matched to proteins");
-        let places = (0..joined.count())
-            .rev()
-            .map(|place| (accession(&joined.label(place)).to_string(), place))
-            .collect();
-        Ok(Self { joined, places, sequences: HashMap::new() })
+        let index = Index::new((0..joined.count()).map(|place| joined.label(place)));
+        Ok(Self { joined, index, sequences: HashMap::new() })
     }
 
     pub(super) fn sources(&self) -> &[Source] {
         self.joined.sources()
     }
 
-    pub(super) fn proteins(&self) -> Vec<Protein> {
-        (0..self.joined.count())
-            .map(|place| Protein { id: self.joined.label(place), ..Protein::default() })
-            .collect()
+    /// Its own proteins. A repeated id becomes `ID (2)`, and from now on each id finds only its own row.
+    pub(super) fn proteins(&mut self) -> Vec<Protein> {
+        let mut names = UniqueNames::default();
+        let ids =
+            Vec::from_iter((0..self.joined.count()).map(|place| names.claim(&self.joined.label(place))));
+        self.index = Index::new(&ids);
+        ids.into_iter().map(|id| Protein { id, ..Protein::default() }).collect()
     }
 
     /// A matrix for each source, with zeros for the proteins that the files lack.
@@ -76,16 +75,19 @@ impl External {
     }
 
     /// The row and the place of each of `proteins` that the files have.
-    fn find(&mut self, proteins: &[&Protein]) -> Result<Vec<(usize, usize)>> {
+    pub(super) fn find(&mut self, proteins: &[&Protein]) -> Result<Vec<(usize, usize)>> {
         let mut found = Vec::new();
         for (row, Protein { id, sequence, .. }) in proteins.iter().enumerate() {
-            let Some(&place) = self.places.get(accession(id)) else { continue };
+            let places @ &[place, ..] = self.index.find(id) else { continue };
             let is_same =
                 sequence.fingerprint().is_none_or(|own| *self.sequences.entry(place).or_insert(own) == own);
             ensure!(
                 is_same,
                 "two different sequences are called {id}, so -x cannot tell their embeddings apart"
             );
+            if places.len() > 1 {
+                self.joined.check_alike(id, places)?;
+            }
             found.push((row, place));
         }
         Ok(found)

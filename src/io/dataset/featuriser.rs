@@ -89,6 +89,12 @@ impl Featuriser {
         let computed = Vec::from_iter(
             computed.filter_map(|(location, source)| Some((location, source.origin.as_ref()?.layer))),
         );
+        if let (None, Some(source)) = (&files, model.sources().get(computed.len())) {
+            return Err(Error::invalid(format!(
+                "the model was trained on the embeddings in {}; give those of these proteins with -x",
+                source.name
+            )));
+        }
         let groups = Vec::from_iter(computed.chunk_by(|a, b| a.0 == b.0));
         ensure!(
             moved.is_empty() || moved.len() == groups.len(),
@@ -116,7 +122,12 @@ impl Featuriser {
             embedder.layers().iter().map(move |&layer| Source {
                 name: format!("{name}@{layer}"),
                 width: embedder.width(),
-                origin: Some(Origin { embedder: name.clone(), weights: Some(hash.clone()), layer }),
+                origin: Some(Origin {
+                    embedder: name.clone(),
+                    weights: Some(hash.clone()),
+                    layer,
+                    max_length: None,
+                }),
             })
         });
         layers.chain(self.files.iter().flat_map(|files| files.sources().to_vec())).collect()
@@ -142,8 +153,16 @@ impl Featuriser {
     }
 
     /// The proteins of its files, without sequences; `None` if it has embedders, which need sequences.
-    pub fn proteins_in_files(&self) -> Option<Vec<Protein>> {
-        self.files.as_ref().filter(|_| self.embedders.is_empty()).map(External::proteins)
+    pub fn proteins_in_files(&mut self) -> Option<Vec<Protein>> {
+        self.files.as_mut().filter(|_| self.embedders.is_empty()).map(External::proteins)
+    }
+
+    /// Takes note of a protein that is another shard's, so that an id which stands for two is refused in every shard.
+    ///
+    /// # Errors
+    /// If its id is such a one.
+    pub fn pass_over(&mut self, protein: &Protein) -> Result<()> {
+        self.files.iter_mut().try_for_each(|files| files.find(&[protein]).map(drop))
     }
 
     /// A row for each of `proteins`, which is all zeros in a source that has nothing for it.

@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::records::{self, LABEL_NAMES, Record};
 use crate::error::ensure;
-use crate::ids::{RepeatedIds, Tally, accession};
+use crate::ids::{Index, RepeatedIds, Tally};
 use crate::io::table::BLANKS;
 use crate::io::{InFile, fasta};
 use crate::pipeline::{Example, Part};
@@ -133,7 +133,8 @@ impl Labels {
     }
 }
 
-/// Writes accents in one form. Where the labels are numbers, gives them a decimal point for a comma, and drops the `.0` that pandas adds.
+/// Writes accents in one form. Where the labels are numbers, gives them a decimal point for a comma, and drops the `.0`
+/// that pandas adds.
 fn spelled_alike(labels: Vec<&str>) -> Result<Vec<String>> {
     let number = |label: &str| Some(label.replacen(',', ".", 1)).filter(|text| text.parse::<f64>().is_ok());
     let (numbers, others): (Vec<&str>, Vec<&str>) =
@@ -175,17 +176,18 @@ fn lookalikes(examples: &[Example]) -> Tally {
 }
 
 fn add_sequences(records: &mut [Record], paths: &[PathBuf]) -> Result<()> {
-    let mut sequences = HashMap::new();
-    for protein in fasta::Reader::open(paths)? {
-        let protein = protein?;
-        let known =
-            sequences.entry(accession(&protein.id).to_string()).or_insert_with(|| protein.sequence.clone());
-        ensure!(*known == protein.sequence, "--sequences has two different sequences of {}", protein.id);
-    }
+    let known = fasta::Reader::open(paths)?.collect::<Result<Vec<_>>>()?;
+    let index = Index::new(known.iter().map(|protein| &protein.id));
     for protein in
         records.iter_mut().map(|record| &mut record.protein).filter(|protein| protein.sequence.is_empty())
     {
-        protein.sequence = sequences.get(accession(&protein.id)).cloned().unwrap_or_default();
+        let mut found = index.find(&protein.id).iter().map(|&place| &known[place].sequence);
+        protein.sequence = found.next().cloned().unwrap_or_default();
+        ensure!(
+            found.all(|other| *other == protein.sequence),
+            "--sequences has two different sequences of {}",
+            protein.id
+        );
     }
     Ok(())
 }

@@ -29,6 +29,11 @@ impl Record {
 pub(super) fn read(path: &Path) -> Result<Vec<Record>> {
     let (start, text) = input::peek(input::text(path)?, 4096).in_file(path)?;
     ensure!(!start.is_empty(), "{}: the file is empty", input_name(path));
+    ensure!(
+        !start.starts_with(b"PK\x03\x04"),
+        "{}: this is a workbook or a zip file; save the sheet as CSV",
+        input_name(path)
+    );
     if !start.trim_ascii_start().starts_with(b">") {
         return table(text).in_file(path);
     }

@@ -101,7 +101,7 @@ impl EmbeddingFile {
         self.opened.ids.as_deref()
     }
 
-    /// The number of embeddings, which is never zero.
+    /// The number of embeddings.
     #[expect(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         self.opened.len

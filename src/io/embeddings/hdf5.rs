@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Provenance;
 use super::file::{Opened, Storage};
-use super::writer::{Contents, Sink, UniqueNames};
+use super::writer::{Contents, Sink};
 use crate::Result;
+use crate::ids::UniqueNames;
 use crate::io::draft::Draft;
 use crate::io::hdf5;
 use crate::tensor::Tensor;

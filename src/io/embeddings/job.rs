@@ -58,7 +58,7 @@ pub fn embed_files(
     let written = work_left(inputs, shard, &embedder, &store).and_then(|residues| {
         progress.start("embedding residues", residues);
         let (records, summary) = fill(proteins, shard, &embedder, &mut store, progress)?;
-        write(&records, &embedder, &store, (checkpoint.name(), weights), output).map(|()| summary)
+        write(&records, &embedder, &store, (checkpoint.name(), weights), shard, output).map(|()| summary)
     });
     match (written, folder) {
         (Err(Error::Cancelled), _) => Err(Error::Cancelled),
@@ -76,6 +76,7 @@ fn write(
     embedder: &Embedder,
     store: &Store<'_>,
     (name, weights): (&str, String),
+    shard: Shard,
     output: &Path,
 ) -> Result<()> {
     let Settings { precision, per_residue, max_length, .. } = *embedder.settings();
@@ -90,6 +91,7 @@ fn write(
             precision,
             weights: Some(weights),
             max_length: max_length.map(usize::from),
+            shard,
         }),
     };
     let mut writer = EmbeddingWriter::create(output, &contents)?;

@@ -1,7 +1,5 @@
 //! Joining embedding files by id.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -10,7 +8,8 @@ use super::Format;
 use super::shards::{self, Shards};
 use crate::Result;
 use crate::error::ensure;
-use crate::ids::{RepeatedIds, Tally, accession};
+use crate::ids::{Index, RepeatedIds, Tally};
+use crate::io::check_outputs;
 use crate::linalg::{Source, Sources};
 use crate::tensor::{MatMut, Tensor, rows_per_task};
 
@@ -63,18 +62,34 @@ impl Joined {
         Ok(Self { sources: inputs.iter().flat_map(Shards::sources).collect(), inputs, places, warnings })
     }
 
-    /// Every file that opening `sources` reads.
+    /// Checks that none of `outputs` would replace a file of `sources` or one of `others`, or become a shard.
     ///
     /// # Errors
-    /// If a folder cannot be listed, or holds no embeddings.
-    pub fn files(sources: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    /// If one would, or if a folder cannot be listed or holds no embeddings.
+    pub fn check_outputs<'a>(
+        sources: &[PathBuf],
+        others: impl IntoIterator<Item = &'a PathBuf>,
+        outputs: &[&PathBuf],
+    ) -> Result<()> {
         let with_companions =
             |path: &Path| Format::named_by(path).map_or(vec![path.into()], |format| format.files(path));
-        let paths = sources
-            .iter()
-            .map(|source| shards::paths(source, &mut Tally::default()))
-            .collect::<Result<Vec<_>>>()?;
-        Ok(paths.concat().iter().flat_map(|path| with_companions(path)).collect())
+        let mut inputs = Vec::from_iter(others.into_iter().cloned());
+        for source in sources {
+            inputs.extend(
+                shards::paths(source, &mut Tally::default())?.iter().flat_map(|path| with_companions(path)),
+            );
+        }
+        check_outputs(&inputs, outputs.iter().copied())?;
+        let mut pairs = sources.iter().flat_map(|source| outputs.iter().map(move |output| (source, output)));
+        pairs.try_for_each(|(source, output)| {
+            ensure!(
+                !shards::would_join(output, source),
+                "{} would be read as a shard of {}; write it to another folder",
+                output.display(),
+                source.display()
+            );
+            Ok(())
+        })
     }
 
     /// Ids that were unmatched or repeated, each kind with what became of it.
@@ -90,6 +105,13 @@ impl Joined {
     /// The id of protein `index` in the first source, or its row number if there are no ids.
     pub fn label(&self, index: usize) -> String {
         self.inputs[0].id(self.places[0][index]).map_or_else(|| (index + 1).to_string(), String::from)
+    }
+
+    /// Checks that these `proteins`, which all match `id`, have one embedding.
+    pub(in crate::io) fn check_alike(&self, id: &str, proteins: &[usize]) -> Result<()> {
+        self.inputs.iter().zip(&self.places).try_for_each(|(input, places)| {
+            input.check_alike(id, &Vec::from_iter(proteins.iter().map(|&protein| places[protein])))
+        })
     }
 
     /// Fills a row of `out` for each of `proteins`, with the sources side by side.
@@ -121,25 +143,26 @@ impl Joined {
 }
 
 fn join(inputs: &[Shards], warnings: &mut Vec<(String, Tally)>) -> Result<Vec<Vec<usize>>> {
-    let mut repeats = Vec::new();
-    let mut index = |(i, input): (usize, &'_ Shards)| {
-        let mut places = HashMap::with_capacity(input.len());
-        for (place, id) in input.ids().enumerate() {
-            match places.entry(accession(id).to_string()) {
-                Entry::Occupied(first) => repeats.push((i, *first.get(), place)),
-                Entry::Vacant(entry) => _ = entry.insert(place),
-            }
+    let indices = Vec::from_iter(inputs.iter().map(|input| Index::new(input.ids())));
+    let mut are_used = Vec::from_iter(inputs.iter().map(|input| vec![false; input.len()]));
+    let (mut places, mut repeats) = (vec![Vec::new(); inputs.len()], vec![Tally::default(); inputs.len()]);
+    for (place, id) in inputs[0].ids().enumerate() {
+        let found = Vec::from_iter(indices.iter().map(|index| index.find(id)));
+        if found[0][0] != place || found.iter().any(|own| own.is_empty()) {
+            continue;
         }
-        places
-    };
-    let indices: Vec<HashMap<String, usize>> = inputs.iter().enumerate().map(&mut index).collect();
-    let in_all = |id: &str| indices.iter().all(|index| index.contains_key(accession(id)));
-
-    let mut places = vec![Vec::new(); inputs.len()];
-    for (_, id) in
-        inputs[0].ids().enumerate().filter(|&(place, id)| in_all(id) && indices[0][accession(id)] == place)
-    {
-        places.iter_mut().zip(&indices).for_each(|(places, index)| places.push(index[accession(id)]));
+        for (i, own) in found.into_iter().enumerate() {
+            ensure!(
+                !are_used[i][own[0]],
+                "{id} and another id of {} both match one of {}; give each protein the same id in both",
+                inputs[0].name,
+                inputs[i].name
+            );
+            inputs[i].check_alike(id, own)?;
+            own.iter().for_each(|&place| are_used[i][place] = true);
+            own[1..].iter().for_each(|&place| repeats[i].add(inputs[i].id(place).unwrap_or(id)));
+            places[i].push(own[0]);
+        }
     }
     let samples = || {
         Vec::from_iter(
@@ -153,20 +176,9 @@ fn join(inputs: &[Shards], warnings: &mut Vec<(String, Tally)>) -> Result<Vec<Ve
         "no id is in every source: {}. Shards of one source go in a folder, or are joined by commas",
         samples().join(", ")
     );
-    for (i, input) in inputs.iter().enumerate() {
-        let (mut unmatched, mut repeated) = (Tally::default(), Tally::default());
-        input.ids().filter(|id| !in_all(id)).for_each(|id| unmatched.add(id));
-        for &(_, first, again) in repeats.iter().filter(|repeat| repeat.0 == i) {
-            let id = input.id(again).unwrap_or_default().to_string();
-            if in_all(&id) {
-                ensure!(
-                    input.read(first)? == input.read(again)?,
-                    "{} has two different embeddings of {id}; give each protein its own id",
-                    input.name
-                );
-                repeated.add(&id);
-            }
-        }
+    for ((input, are_used), repeated) in inputs.iter().zip(are_used).zip(repeats) {
+        let mut unmatched = Tally::default();
+        input.ids().zip(are_used).filter(|(_, is_used)| !is_used).for_each(|(id, _)| unmatched.add(id));
         warnings.push((format!("ids of {} that another source lacks, left out", input.name), unmatched));
         warnings.push((format!("ids that {} repeats, used once", input.name), repeated));
     }

@@ -20,6 +20,7 @@ pub use join::Joined;
 use serde::{Deserialize, Serialize};
 pub use writer::{Contents, EmbeddingWriter, Format};
 
+use crate::Shard;
 use crate::tensor::Precision;
 
 /// What made the embeddings in a file of ours. Its columns are those of each layer in turn.
@@ -35,6 +36,9 @@ pub struct Provenance {
     pub weights: Option<String>,
     /// The length at which proteins were cut. A table does not record it.
     pub max_length: Option<usize>,
+    /// The part of the input that was embedded. A table does not record it.
+    #[serde(default)]
+    pub shard: Shard,
 }
 
 impl Provenance {

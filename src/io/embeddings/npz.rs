@@ -10,9 +10,10 @@ use zip::{CompressionMethod, ZipWriter};
 
 use super::file::{Opened, Storage};
 use super::flat::{Flat, RowIds};
-use super::writer::{Contents, Sink, UniqueNames};
+use super::writer::{Contents, Sink};
 use super::{Provenance, npy};
 use crate::error::ensure;
+use crate::ids::UniqueNames;
 use crate::io::draft::Draft;
 use crate::io::floats;
 use crate::io::numpy::{self, Archive};

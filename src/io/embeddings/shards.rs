@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::{EmbeddingFile, Format, Provenance, npy};
-use crate::Result;
 use crate::error::ensure;
 use crate::ids::Tally;
 use crate::io::{InFile, format_extension};
 use crate::linalg::{Origin, Source, columns};
 use crate::tensor::{MatMut, Tensor};
+use crate::{Error, Result, Shard};
 
 pub(super) struct Shards {
     pub(super) name: String,
@@ -20,6 +20,16 @@ pub(super) struct Shards {
     files: Vec<EmbeddingFile>,
     /// The number of embeddings up to the end of each file.
     ends: Vec<usize>,
+}
+
+fn has_known_extension(path: &Path) -> bool {
+    Format::named_by(path).is_ok() || format_extension(path) == "txt"
+}
+
+/// Whether a file at `path` would be among those of `source`.
+pub(super) fn would_join(path: &Path, source: &Path) -> bool {
+    let folder = std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok());
+    has_known_extension(path) && folder.is_some() && folder == source.canonicalize().ok()
 }
 
 /// The files that `source` names: a file, a folder of them, or several joined by commas. A folder's are in
@@ -45,8 +55,7 @@ pub(super) fn paths(source: &Path, skipped: &mut Tally) -> Result<Vec<PathBuf>> 
     });
     let companions: HashSet<PathBuf> = paths.iter().flat_map(|path| npy::companions(path)).collect();
     paths.retain(|path| !name(path).starts_with('.') && !companions.contains(path));
-    let (shards, others): (Vec<_>, _) =
-        paths.into_iter().partition(|path| Format::named_by(path).is_ok() || format_extension(path) == "txt");
+    let (shards, others): (Vec<_>, _) = paths.into_iter().partition(|path| has_known_extension(path));
     others.iter().for_each(|path| skipped.add(&path.to_string_lossy()));
     ensure!(
         !shards.is_empty(),
@@ -59,7 +68,7 @@ pub(super) fn paths(source: &Path, skipped: &mut Tally) -> Result<Vec<PathBuf>> 
 /// A file's one source, or one for each layer if it is ours and has several.
 fn sources(name: &str, file: &EmbeddingFile) -> Vec<Source> {
     let (width, provenance) = (file.width(), file.provenance());
-    let Some(Provenance { embedder, layers, weights, .. }) =
+    let Some(Provenance { embedder, layers, weights, max_length, .. }) =
         provenance.filter(|made| width.is_multiple_of(made.layers.len()))
     else {
         return vec![Source { name: name.into(), width, origin: None }];
@@ -67,7 +76,12 @@ fn sources(name: &str, file: &EmbeddingFile) -> Vec<Source> {
     let source = |&layer| Source {
         name: if layers.len() == 1 { name.into() } else { format!("{name}@{layer}") },
         width: width / layers.len(),
-        origin: Some(Origin { embedder: embedder.clone(), weights: weights.clone(), layer }),
+        origin: Some(Origin {
+            embedder: embedder.clone(),
+            weights: weights.clone(),
+            layer,
+            max_length: *max_length,
+        }),
     };
     layers.iter().map(source).collect()
 }
@@ -78,6 +92,13 @@ impl Shards {
         let files: Vec<_> =
             paths(source, &mut skipped)?.par_iter().map(|path| EmbeddingFile::open_shard(path)).collect();
         let mut files = files.into_iter().collect::<Result<Vec<_>>>()?;
+        let stated = files.iter().filter_map(|file| Some(file.provenance()?.shard));
+        if let Some(shard) = Shard::missing(stated).filter(|_| source.is_dir()) {
+            return Err(Error::invalid(format!(
+                "{}: shard {shard} is missing; embed it, or join the files that you want by commas",
+                source.display()
+            )));
+        }
         files.retain(|file| file.len() > 0);
         ensure!(!files.is_empty(), "{}: there are no embeddings here", source.display());
         for file in &files {
@@ -92,7 +113,7 @@ impl Shards {
                 sources("", file).iter().zip(sources("", &files[0])).any(|(a, b)| a.differs_from(&b));
             ensure!(
                 !differs,
-                "{first} and {other} come from different models or layers, so they are not shards of one source"
+                "{first} and {other} differ in model, layers or --max-length, so they are not shards of one source"
             );
             ensure!(
                 file.ids().is_some() == files[0].ids().is_some(),
@@ -131,9 +152,20 @@ impl Shards {
         Some(&self.files[file].ids()?[index])
     }
 
-    pub(super) fn read(&self, index: usize) -> Result<Tensor> {
-        let (file, index) = self.locate(index);
-        self.files[file].read_pooled(index)
+    /// Checks that the embeddings at `places`, which all match `id`, are equal.
+    pub(super) fn check_alike(&self, id: &str, places: &[usize]) -> Result<()> {
+        let read = |place| {
+            let (file, index) = self.locate(place);
+            self.files[file].read_pooled(index)
+        };
+        for &other in &places[1..] {
+            ensure!(
+                read(places[0])? == read(other)?,
+                "{} has two different embeddings of {id}; give each protein its own id",
+                self.name
+            );
+        }
+        Ok(())
     }
 
     /// Fills a row of `out` from each of `places`. Those that follow each other in a file are read together.

@@ -121,7 +121,14 @@ fn provenance(names: &[String]) -> Option<Provenance> {
     let (embedder, _, precision) = parts(names.first()?)?;
     let mut layers = names.iter().map(|name| Some(parts(name)?.1)).collect::<Option<Vec<usize>>>()?;
     layers.dedup();
-    let found = Provenance { embedder, layers, precision, weights: None, max_length: None };
+    let found = Provenance {
+        embedder,
+        layers,
+        precision,
+        weights: None,
+        max_length: None,
+        shard: Default::default(),
+    };
     (column_names(names.len(), Some(&found)) == names).then_some(found)
 }
 

@@ -1,6 +1,5 @@
 //! Writing an embedding file of any format.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::{Provenance, hdf5, npy, npz, table};
@@ -158,19 +157,4 @@ fn named(error: Error, path: &Path) -> Error {
     let has_name = matches!(&error, Error::At { .. })
         || matches!(&error, Error::Io(cause) if cause.get_ref().is_some_and(|inner| inner.is::<Error>()));
     if has_name { error } else { error.at(path.display()) }
-}
-
-/// For each name in use, how many times it has been asked for.
-#[derive(Default)]
-pub(super) struct UniqueNames(HashMap<String, usize>);
-
-impl UniqueNames {
-    pub(super) fn claim(&mut self, wanted: &str) -> String {
-        let count = self.0.entry(wanted.into()).or_default();
-        *count += 1;
-        match *count {
-            1 => wanted.into(),
-            count => self.claim(&format!("{wanted} ({count})")),
-        }
-    }
 }

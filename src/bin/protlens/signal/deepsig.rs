@@ -51,7 +51,11 @@ impl DeepSig {
         };
         let predictor = Predictor::new(&Model::built_in(), self.organism)?;
         let destinations = Destinations::new(Output::create(&self.outf)?, format);
-        close(&predict_stream(&predictor, &[self.fasta], Shard::default(), destinations, console)?, console);
+        close(
+            &predict_stream(&predictor, &[self.fasta], Shard::default(), destinations, console)?,
+            Default::default(),
+            console,
+        );
         Ok(())
     }
 }

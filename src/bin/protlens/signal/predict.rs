@@ -8,7 +8,7 @@ use protlens::io::{Output, check_outputs, fasta, format_extension};
 use protlens::relevance::Rule;
 use protlens::report::SignalReport;
 use protlens::signal::{Class, Kingdom, Predictor};
-use protlens::{Error, Progress, Result};
+use protlens::{Error, Progress, Result, Shard};
 
 use super::ModelArgs;
 use crate::console::Console;
@@ -105,19 +105,20 @@ impl Predict {
         if self.output.as_os_str() != "-" {
             console.start("proteins", 0);
         }
-        close(&predict_stream(&predictor, &self.inputs, self.part.shard, destinations, console)?, console);
+        close(
+            &predict_stream(&predictor, &self.inputs, self.part.shard, destinations, console)?,
+            self.part.shard,
+            console,
+        );
         Ok(())
     }
 }
 
 /// The warnings and the closing line of a run.
-pub(super) fn close(summary: &Summary, console: &Console) {
-    console.warn_about("records that repeat an id, all kept", &summary.repeated);
+pub(super) fn close(summary: &Summary, shard: Shard, console: &Console) {
     let counts = summary.total();
     let total: usize = counts.values().sum();
-    if total == 0 {
-        console.warn("there are no proteins in the input");
-    }
+    console.warn_about_records(total, shard, &summary.repeated);
     let name = |class: &Option<Class>| class.map_or("without a call", |class| class.name());
     let counts: String = counts.iter().map(|(class, count)| format!(", {count} {}", name(class))).collect();
     console.done(format_args!("{total} proteins{counts}"));
