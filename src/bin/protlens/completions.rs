@@ -9,7 +9,9 @@ use protlens::io::Output;
 
 /// Print the script that completes protlens's arguments in a shell
 #[derive(Args)]
-#[command(after_help = "Example:\n  echo 'source <(protlens completions bash)' >> ~/.bashrc")]
+#[command(
+    after_help = "Example:\n  protlens completions bash -o protlens.bash\n\nThen put `source protlens.bash`, with its full path, in ~/.bashrc."
+)]
 pub(crate) struct Completions {
     /// The shell
     shell: Shell,
