@@ -26,14 +26,22 @@ mod x86 {
     #[target_feature(enable = "avx512f")]
     fn float_chains() {
         let (mut sums, x) = black_box(([_mm512_set1_ps(0.0); CHAINS], _mm512_set1_ps(0.5)));
-        (0..STEPS).for_each(|_| sums = sums.map(|sum| _mm512_fmadd_ps(x, x, sum)));
+        for _ in 0..STEPS {
+            for sum in &mut sums {
+                *sum = _mm512_fmadd_ps(x, x, *sum);
+            }
+        }
         black_box(sums);
     }
 
     #[target_feature(enable = "avx512f,avx512vnni")]
     fn integer_chains() {
         let (mut sums, x) = black_box(([_mm512_set1_epi32(0); CHAINS], _mm512_set1_epi32(3)));
-        (0..STEPS).for_each(|_| sums = sums.map(|sum| _mm512_dpwssd_epi32(sum, sum, x)));
+        for _ in 0..STEPS {
+            for sum in &mut sums {
+                *sum = _mm512_dpwssd_epi32(*sum, *sum, x);
+            }
+        }
         black_box(sums);
     }
 
@@ -108,7 +116,7 @@ mod x86 {
         };
         println!("Peak: {float:.0} billion operations a second in f32, and {integer:.0} in 16 bits");
         for isa in Isa::available() {
-            println!("{isa:?}");
+            println!("{isa}");
             for (name, rate, density) in kernels(isa) {
                 let peak = if density > 1.0 { integer } else { float * density };
                 println!("| {name} | {rate:.0} | {:.0}% |", 100.0 * rate / peak);
