@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 import scipy.special
 import torch
-from common import Bench, Clock, Peer, criterion, library, protlens, read_fasta
+from common import Bench, Clock, Peer, criterion, library, protlens, read_fasta, threads
 from formats import read_npy, scaled, write_npy
 from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression, Ridge
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 
@@ -62,7 +63,14 @@ def linear(bench: Bench, job: str, embedders: list[str | Path], count: int, labe
         return next(seconds for seconds, objective in attempts if objective <= goal)
 
     options: list[str | Path] = [*(f"-x{path}" for path in paths), "--task", task, "--paper", "--no-cache"]
-    bench.row(job, {"scikit-learn": peer}, [["train", table, *options, "-o", bench.scratch / "model"]], ours)
+
+    def on_one_thread(clock: Clock) -> None:
+        """With few classes, that is several times faster: its OpenMP and BLAS threads get in each other's way."""
+        with threadpool_limits(1):
+            peer(clock)
+
+    peers = {"scikit-learn": peer} | ({"scikit-learn, one thread": on_one_thread} if label != "fold" and threads() > 1 else {})
+    bench.row(job, peers, [["train", table, *options, "-o", bench.scratch / "model"]], ours)
 
 
 def predict(bench: Bench, job: str, count: int) -> None:

@@ -9,6 +9,7 @@ each column means. Each area runs in a process of its own for each setting, sinc
 import argparse
 import importlib
 import json
+import math
 import os
 import subprocess
 import sys
@@ -34,11 +35,11 @@ def duration(seconds: float | None) -> str:
 
 
 def ratios(row: Row) -> str:
-    """The peer's time over ours: for the command, and for the library. One under 2 is marked."""
+    """The peer's time over ours: for the command, and for the library. Each is rounded down, and marked if under 2."""
     values = [
         row[peer] / row[ours] if ours in row else None for peer, ours in [("peer_whole", "command"), ("peer_core", "library")]
     ]
-    texts = ["–" if value is None else f"{value:.1f}" if value < 10 else f"{value:.0f}" for value in values]
+    texts = ["–" if value is None else f"{math.floor(10 * value) / 10:.1f}" if value < 10 else f"{value:.0f}" for value in values]
     return " / ".join(f"*{text}*" if value and value < 2 else text for value, text in zip(values, texts)) if row else ""
 
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use protlens_kernels::Epilogue;
 
 use super::{Tape, Var};
-use crate::tensor::{Precision, Tensor};
+use crate::tensor::{NARROW, Precision, Tensor};
 
-const NARROW: usize = 32;
+/// Up to this many columns would not repay transposing `x`, though they are too many to be [`NARROW`].
+const FEW: usize = 32;
 
 /// The gradient of one value.
 #[derive(Clone, Debug)]
@@ -42,8 +43,8 @@ impl Gradient {
     pub(crate) fn add_to(&self, sum: &mut Tensor) {
         match self {
             Self::Whole(tensor) => sum.add(tensor),
-            // As `(dyᵀ·x)ᵀ`, since a few columns would not fill a vector, and would not repay transposing `x`.
-            Self::Product { x, dy, .. } if dy.cols() <= NARROW && x.cols() > NARROW => {
+            // As `(dyᵀ·x)ᵀ`.
+            Self::Product { x, dy, .. } if (NARROW + 1..=FEW).contains(&dy.cols()) && x.cols() > FEW => {
                 let transposed = Tensor::product(dy.matrix().t(), x.matrix(), Epilogue::store());
                 sum.add(&Tensor::from_matrix(transposed.matrix().t()));
             }

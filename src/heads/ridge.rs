@@ -2,10 +2,12 @@
 //!
 //! With fewer proteins than features, `w = Xᵀ·(XXᵀ + α·I)⁻¹·y` is the smaller problem.
 
+use protlens_kernels::Epilogue;
+
 use crate::Result;
 use crate::error::ensure;
 use crate::linalg::{Cholesky, gram, multiply};
-use crate::tensor::{self, Tensor};
+use crate::tensor::{self, Precision, Tensor};
 
 pub(super) struct Ridge {
     gram: Tensor,
@@ -21,7 +23,11 @@ impl Ridge {
         let (rows, mean) = (x.matrix(), numbers.iter().sum::<f64>() / numbers.len() as f64);
         let y = Tensor::from_fn([1, numbers.len()], |i| (numbers[i] - mean) as f32);
         let ridge = match x.rows() >= x.cols() {
-            true => Self { gram: gram(rows, rows), right: multiply(y.matrix(), rows), mean, wide: None },
+            true => {
+                let mut right = Tensor::scratch([x.cols(), 1]);
+                Precision::F32.multiply(rows.t(), y.matrix().t(), right.matrix_mut(), Epilogue::store());
+                Self { gram: gram(rows, rows), right: right.reshape([1, x.cols()]), mean, wide: None }
+            }
             false => Self { gram: gram(rows.t(), rows.t()), right: y, mean, wide: Some(x.clone()) },
         };
         ensure!(tensor::is_finite(&ridge.gram), "the features hold NaN or infinity");

@@ -79,12 +79,14 @@ impl Evaluation {
         features: &Features,
     ) -> Result<()> {
         let is_seen = seen_among(model.training_ids().iter(), &model.settings.fingerprints);
-        for (example, prediction) in examples.into_iter().zip(model.predict(features, 5)?) {
-            let (Example { protein, label, .. }, Some(prediction)) = (example, prediction) else { continue };
+        let answers = examples.into_iter().zip(model.answers(&model.scores(features)?.1, 5)).enumerate();
+        for (_, (example @ Example { protein, label, .. }, answer)) in
+            answers.filter(|(row, _)| features.has(*row))
+        {
             if is_seen(protein) {
                 self.seen_in_training.add(&protein.id);
             }
-            match prediction.answer {
+            match answer {
                 Answer::Number(number) => self.numbers.push((example.number()?, number.into())),
                 Answer::Classes(ranked) => {
                     if model.classes().binary_search(label).is_err() {

@@ -151,8 +151,20 @@ impl Model {
     /// # Errors
     /// If the sources are not those that it was trained on.
     pub fn predict(&self, features: &Features, top: usize) -> Result<Vec<Option<Prediction<'_>>>> {
-        let Settings { classes, sharpness, usual_similarity, ids, targets, .. } = &self.settings;
-        let (inputs, scores) = self.scores(features)?;
+        let (Settings { usual_similarity, ids, .. }, (inputs, scores)) =
+            (&self.settings, self.scores(features)?);
+        let rows =
+            self.answers(&scores, top).into_iter().zip(self.neighbours.nearest(&inputs.rows)).enumerate();
+        let predict = |(row, (answer, (nearest, similarity))): (usize, (_, (usize, f32)))| {
+            let is_unusual = similarity < *usual_similarity;
+            features.has(row).then(|| Prediction { answer, nearest: &ids[nearest], similarity, is_unusual })
+        };
+        Ok(rows.map(predict).collect())
+    }
+
+    /// Each row's number, or its `top` classes.
+    pub(super) fn answers(&self, scores: &Tensor, top: usize) -> Vec<Answer<'_>> {
+        let Settings { classes, sharpness, targets, .. } = &self.settings;
         let answer = |scores: &[f32]| {
             let Targets::Classes { .. } = targets else { return Answer::Number(scores[0]) };
             let (chances, count) = (probabilities(scores, *sharpness), top.clamp(1, classes.len()));
@@ -165,17 +177,7 @@ impl Model {
                 ranked[..count].iter().map(|&class| (classes[class].as_str(), chances[class])).collect(),
             )
         };
-        let rows = scores.par_chunks(targets.width()).zip(self.neighbours.nearest(&inputs.rows)).enumerate();
-        let predict = |(row, (scores, (nearest, similarity))): (usize, (_, (usize, f32)))| {
-            let is_unusual = similarity < *usual_similarity;
-            features.has(row).then(|| Prediction {
-                answer: answer(scores),
-                nearest: &ids[nearest],
-                similarity,
-                is_unusual,
-            })
-        };
-        Ok(rows.map(predict).collect())
+        scores.par_chunks(targets.width()).map(answer).collect()
     }
 
     /// What the head reads, and what it gives.

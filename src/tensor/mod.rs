@@ -8,6 +8,7 @@ use std::ops::{Deref, DerefMut};
 pub use named::NamedTensors;
 #[cfg(feature = "models")]
 pub(crate) use named::Parts;
+pub(crate) use packed::NARROW;
 pub(crate) use packed::PackedWeights;
 pub use packed::Precision;
 use protlens_kernels::{Buffer, Epilogue, Isa};

@@ -7,6 +7,9 @@ use protlens_kernels::{Conv, Epilogue, Isa, Packed, PackedI16};
 use super::{MatMut, MatRef, Tensor};
 use crate::names::named_enum;
 
+/// A product of up to this many columns goes at the speed of memory, and gains nothing from rounding.
+pub(crate) const NARROW: usize = 4;
+
 named_enum! {
     /// The arithmetic of a trained model's large products.
     #[derive(Default)]
@@ -29,6 +32,7 @@ impl Precision {
         epilogue: Epilogue<'_, f32>,
     ) {
         match self {
+            _ if b.cols() <= NARROW && b.rows() > NARROW => Isa::active().gemm_narrow(a, b, c, epilogue),
             Self::Fast => Isa::active().gemm_rounded(a, b, c, epilogue),
             Self::F32 => Isa::active().gemm(a, b, c, epilogue),
         }

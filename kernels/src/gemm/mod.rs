@@ -9,6 +9,7 @@ mod block;
 mod changing;
 mod epilogue;
 mod integer;
+mod narrow;
 mod operand;
 mod pack;
 mod portable;

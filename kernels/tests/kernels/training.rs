@@ -8,7 +8,13 @@ fn with_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
 }
 
-fn check_rounded((m, n, k): (usize, usize, usize), transposed: [bool; 2]) {
+type Multiply = fn(Isa, MatRef<'_, f32>, MatRef<'_, f32>, MatMut<'_, f32>, Epilogue<'_, f32>);
+
+fn check_rounded(shape: (usize, usize, usize), transposed: [bool; 2]) {
+    check(Isa::gemm_rounded, 3e-5, shape, transposed);
+}
+
+fn check(multiply: Multiply, error: f64, (m, n, k): (usize, usize, usize), transposed: [bool; 2]) {
     let [a, b, bias] = [(m * k, 1), (k * n, 2), (n, 3)].map(|(len, seed)| random::<f32>(len, seed));
     let (a, b) = (view(&a, m, k, transposed[0]), view(&b, k, n, transposed[1]));
     let expected =
@@ -17,11 +23,11 @@ fn check_rounded((m, n, k): (usize, usize, usize), transposed: [bool; 2]) {
         let [one, three] = [1, 3].map(|threads| {
             let mut c = vec![f32::NAN; m * n];
             with_threads(threads, || {
-                isa.gemm_rounded(a, b, MatMut::new(&mut c, m, n), Epilogue::store().bias(&bias))
+                multiply(isa, a, b, MatMut::new(&mut c, m, n), Epilogue::store().bias(&bias))
             });
             c
         });
-        assert_close(isa, &one, &expected, 3e-5 * (k + 3) as f64);
+        assert_close(isa, &one, &expected, error * (k + 3) as f64);
         assert_eq!(one, three, "{isa}");
     }
 }
@@ -32,6 +38,11 @@ proptest! {
     #[test]
     fn small_rounded_products(shape in (0..90_usize, 0..140_usize, 1..40_usize), transposed: [bool; 2]) {
         check_rounded(shape, transposed);
+    }
+
+    #[test]
+    fn narrow_products(shape in (0..90_usize, 0..5_usize, 1..140_usize), transposed: [bool; 2]) {
+        check(Isa::gemm_narrow, 1e-7, shape, transposed);
     }
 
     #[test]
@@ -114,4 +125,10 @@ proptest! {
             assert_close(isa, &found_product, &product, 1e-5);
         }
     }
+}
+
+#[test]
+fn narrow_products_on_several_threads() {
+    check(Isa::gemm_narrow, 1e-7, (6001, 3, 701), [false; 2]);
+    check(Isa::gemm_narrow, 1e-7, (701, 3, 6001), [true, false]);
 }
