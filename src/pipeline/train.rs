@@ -15,6 +15,8 @@ use crate::{Progress, Result};
 
 /// A protein is unlike the training set if only this share of held-out ones were further from it.
 const UNUSUAL: f64 = 0.05;
+/// That distance is found from about this many of them at most, since each is compared with the whole training set.
+const MOST_COMPARED: usize = 5000;
 
 /// A model, and the places of its sources in the data.
 struct Trained(Model, Vec<usize>);
@@ -119,7 +121,11 @@ fn fit(
 
 /// How near the training set all but a few held-out proteins come.
 fn usual_similarity(trial: &Trial<'_>) -> f32 {
-    let nearest = |split: &Prepared| Neighbours::new(&split.train.rows).nearest(&split.held.rows);
+    let step = trial.splits.iter().map(|split| split.held.rows.rows()).sum::<usize>().div_ceil(MOST_COMPARED);
+    let nearest = |Prepared { train, held, .. }: &Prepared| {
+        let sample = Vec::from_iter((0..held.rows.rows()).step_by(step));
+        Neighbours::new(&train.rows).nearest(&held.rows.select_rows(&sample))
+    };
     let mut similarities =
         Vec::from_iter(trial.splits.iter().flat_map(nearest).map(|(_, similarity)| similarity));
     similarities.sort_by(f32::total_cmp);

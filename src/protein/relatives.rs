@@ -1,9 +1,9 @@
-//! Grouping related sequences, in time linear in their residues.
+//! Grouping related sequences, in time about linear in their residues.
 //!
 //! Two sequences are related if they share five residues in a row, and a gapless stretch through those is too
 //! alike for chance. That finds nearly all pairs above half identity, and few below a third.
 
-use std::collections::HashMap;
+use rayon::prelude::*;
 
 const SEED: usize = 5;
 /// Earlier places of a seed that are tried. Relatives are linked in chains, so a few are enough.
@@ -14,24 +14,51 @@ const MATCH: i32 = 3;
 const RELATED: i32 = 36;
 /// A stretch ends when it has fallen this far from its best.
 const DROP: i32 = 20;
+/// The fewest seeds in a wave.
+const WAVE: usize = 1 << 13;
 
 /// For each sequence, the first of those that chains of related pairs join it to. Empty ones stand alone.
 pub fn relatives(sequences: &[&[u8]]) -> Vec<usize> {
-    let mut leaders = Vec::from_iter(0..sequences.len());
-    let mut places: HashMap<&[u8], Vec<(u32, u32)>> = HashMap::new();
-    for (i, &sequence) in sequences.iter().enumerate().filter(|(_, sequence)| !sequence.is_empty()) {
-        for (at, seed) in sequence.windows(SEED.min(sequence.len())).enumerate() {
-            let earlier = places.entry(seed).or_default();
-            for &(j, other_at) in earlier.iter().rev().take(TRIED) {
-                let (own, other) = (leader(&mut leaders, i), leader(&mut leaders, j as usize));
-                if own != other && are_related((sequence, at), (sequences[j as usize], other_at as usize)) {
-                    leaders[own.max(other)] = own.min(other);
-                }
-            }
-            earlier.push((i as u32, at as u32));
+    let (mut leaders, seeds) = (Vec::from_iter(0..sequences.len()), sorted_seeds(sequences));
+    let place = |seed: &Seed| (sequences[seed.sequence as usize], seed.at as usize);
+    // The threads share a wave of seeds, and pass over the pairs that earlier waves have joined.
+    let wave = sequences.len().max(WAVE);
+    for first in (0..seeds.len()).step_by(wave) {
+        let (seeds, known) = (&seeds, &leaders);
+        let links = (first..seeds.len().min(first + wave)).into_par_iter().flat_map_iter(|i| {
+            let (own, earlier) = (&seeds[i], seeds[..i].iter().rev().take(TRIED));
+            earlier.take_while(move |other| other.residues == own.residues).filter_map(move |other| {
+                let [a, b] = [own, other].map(|seed| known[seed.sequence as usize]);
+                (a != b && are_related(place(own), place(other))).then_some([a, b])
+            })
+        });
+        for link in links.collect::<Vec<_>>() {
+            let [a, b] = link.map(|i| leader(&mut leaders, i));
+            leaders[a.max(b)] = a.min(b);
         }
+        // Each leader comes before its followers, so one pass leaves no chain.
+        (0..leaders.len()).for_each(|i| leaders[i] = leaders[leaders[i]]);
     }
-    (0..sequences.len()).map(|i| leader(&mut leaders, i)).collect()
+    leaders
+}
+
+/// Some residues in a row, and where they are.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Seed {
+    residues: u64,
+    sequence: u32,
+    at: u32,
+}
+
+fn sorted_seeds(sequences: &[&[u8]]) -> Vec<Seed> {
+    let mut seeds = Vec::with_capacity(sequences.iter().map(|sequence| sequence.len()).sum());
+    for (residues, sequence) in sequences.iter().zip(0..) {
+        let packed = |window: &[u8]| window.iter().fold(0, |all, &residue| all << 8 | u64::from(residue));
+        let windows = residues.windows(residues.len().clamp(1, SEED)).map(packed);
+        seeds.extend(windows.zip(0..).map(|(residues, at)| Seed { residues, sequence, at }));
+    }
+    seeds.par_sort_unstable();
+    seeds
 }
 
 fn leader(leaders: &mut [usize], mut i: usize) -> usize {

@@ -115,7 +115,9 @@ impl Explain {
                     shares
                         .iter_mut()
                         .try_for_each(|shares| write_shares(shares, protein, &found, model.sources()))?;
-                    report.add(protein, &found);
+                    if page.is_some() {
+                        report.add(protein, &found);
+                    }
                     count += 1;
                 }
                 console.advance(group.len() as u64)?;
