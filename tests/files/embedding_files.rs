@@ -99,6 +99,7 @@ fn bad_files_are_refused_with_the_cause() {
         (Vec::new(), "no embeddings"),
         (b">a\nMKT\n".into(), "FASTA"),
         (b"a,1.5,2\nb,1.5\n".into(), "line 2: column 3 has no value"),
+        (b"a,1.5,2\nTotal,1.5,2\n".into(), "the last row, Total"),
         (b"a,1.5,2\nb,1.5,oops\n".into(), "line 2: \"oops\" in column 3"),
         (b"a,1.5,2\nb,1.5,NaN\n".into(), "embedding b: it holds NaN"),
         (b"id,position,x\na,1,0.5\na,3,0.5\n".into(), "positions of a"),

@@ -40,6 +40,10 @@ impl RowIds {
         Ok(())
     }
 
+    pub(super) fn last(&self) -> Option<&str> {
+        self.ids.last().map(String::as_str)
+    }
+
     /// Whether the ids only count the rows, from 0 or from 1.
     pub(super) fn count_rows(&self) -> bool {
         [0, 1]

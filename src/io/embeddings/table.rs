@@ -93,6 +93,13 @@ pub(super) fn open(bytes: impl Read + Send + 'static) -> Result<Opened> {
         }
         batch = next?;
     }
+    if let Some(id) =
+        ids.last().filter(|id| ["total", "sum"].iter().any(|word| id.eq_ignore_ascii_case(word)))
+    {
+        return Err(Error::invalid(format!(
+            "the last row, {id}, seems to be no protein; remove or rename it"
+        )));
+    }
     // pandas counts its rows from 0 and R from 1, so joining by such numbers would pair the wrong ones.
     let has_ids = columns.id.is_some() && !(columns.id_is_doubtful && ids.count_rows());
     let names = Vec::from_iter(columns.values.iter().filter_map(|&i| header.get(i).cloned()));
