@@ -4,7 +4,7 @@ use protlens_kernels::{Epilogue, Isa};
 
 use super::basic::relu_gradient;
 use super::{Affine, Gradient, Tape, Var};
-use crate::tensor::{Tensor, dot};
+use crate::tensor::{NARROW, Tensor, dot};
 
 impl Tape<'_> {
     /// [`Tape::affine`] with one tap.
@@ -17,8 +17,10 @@ impl Tape<'_> {
         skip: Option<Var>,
     ) -> Var {
         let precision = self.precision.for_weights(&self[weights]);
+        // However few its weights, a narrow product gains from `Fast`, and is not rounded.
+        let forward = if self[weights].cols() <= NARROW { self.precision } else { precision };
         let y = affine.with(&self[x], &self[bias], skip.map(|skip| &self[skip]), |out, epilogue| {
-            precision.multiply(self[x].matrix(), self[weights].matrix(), out, epilogue)
+            forward.multiply(self[x].matrix(), self[weights].matrix(), out, epilogue)
         });
         self.record([x, weights, bias].into_iter().chain(skip), y, move |tape, y, mut dy, gradients| {
             if affine.relu {

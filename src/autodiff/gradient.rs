@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use protlens_kernels::Epilogue;
+use protlens_kernels::{Epilogue, Isa};
 
 use super::{Tape, Var};
 use crate::tensor::{NARROW, Precision, Tensor};
 
-/// Up to this many columns would not repay transposing `x`, though they are too many to be [`NARROW`].
+/// Up to this many columns would not repay transposing `x`.
 const FEW: usize = 32;
 
 /// The gradient of one value.
@@ -43,8 +43,16 @@ impl Gradient {
     pub(crate) fn add_to(&self, sum: &mut Tensor) {
         match self {
             Self::Whole(tensor) => sum.add(tensor),
+            Self::Product { x, dy, .. } if dy.cols() <= NARROW => {
+                Isa::active().gemm_narrow(
+                    x.matrix().t(),
+                    dy.matrix(),
+                    sum.matrix_mut(),
+                    Epilogue::accumulate(),
+                );
+            }
             // As `(dyᵀ·x)ᵀ`.
-            Self::Product { x, dy, .. } if (NARROW + 1..=FEW).contains(&dy.cols()) && x.cols() > FEW => {
+            Self::Product { x, dy, .. } if dy.cols() <= FEW && x.cols() > FEW => {
                 let transposed = Tensor::product(dy.matrix().t(), x.matrix(), Epilogue::store());
                 sum.add(&Tensor::from_matrix(transposed.matrix().t()));
             }

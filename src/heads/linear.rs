@@ -5,7 +5,7 @@ use protlens_kernels::Epilogue;
 use super::Targets;
 use super::logistic::Logistic;
 use super::ridge::Ridge;
-use crate::tensor::{Precision, Tensor};
+use crate::tensor::Tensor;
 use crate::{Progress, Result};
 
 /// `x·W + b`, as one tensor whose last row is `b`.
@@ -15,15 +15,11 @@ pub struct Linear(pub(crate) Tensor);
 impl Linear {
     /// The scores of each row.
     pub fn scores(&self, x: &Tensor) -> Tensor {
-        let (mut scores, weights) =
-            (Tensor::scratch([x.rows(), self.0.cols()]), self.0.matrix().block(..x.cols(), ..));
-        Precision::F32.multiply(
+        Tensor::product(
             x.matrix(),
-            weights,
-            scores.matrix_mut(),
+            self.0.matrix().block(..x.cols(), ..),
             Epilogue::store().bias(self.0.row(x.cols())),
-        );
-        scores
+        )
     }
 }
 

@@ -2,12 +2,12 @@
 //!
 //! With fewer proteins than features, `w = Xᵀ·(XXᵀ + α·I)⁻¹·y` is the smaller problem.
 
-use protlens_kernels::Epilogue;
+use protlens_kernels::{Epilogue, Isa};
 
 use crate::Result;
 use crate::error::ensure;
 use crate::linalg::{Cholesky, gram, multiply};
-use crate::tensor::{self, Precision, Tensor};
+use crate::tensor::{self, Tensor};
 
 pub(super) struct Ridge {
     gram: Tensor,
@@ -25,7 +25,7 @@ impl Ridge {
         let ridge = match x.rows() >= x.cols() {
             true => {
                 let mut right = Tensor::scratch([x.cols(), 1]);
-                Precision::F32.multiply(rows.t(), y.matrix().t(), right.matrix_mut(), Epilogue::store());
+                Isa::active().gemm_narrow(rows.t(), y.matrix().t(), right.matrix_mut(), Epilogue::store());
                 Self { gram: gram(rows, rows), right: right.reshape([1, x.cols()]), mean, wide: None }
             }
             false => Self { gram: gram(rows.t(), rows.t()), right: y, mean, wide: Some(x.clone()) },

@@ -32,7 +32,7 @@ impl Precision {
         epilogue: Epilogue<'_, f32>,
     ) {
         match self {
-            _ if b.cols() <= NARROW && b.rows() > NARROW => Isa::active().gemm_narrow(a, b, c, epilogue),
+            Self::Fast if b.cols() <= NARROW => Isa::active().gemm_narrow(a, b, c, epilogue),
             Self::Fast => Isa::active().gemm_rounded(a, b, c, epilogue),
             Self::F32 => Isa::active().gemm(a, b, c, epilogue),
         }
