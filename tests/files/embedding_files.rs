@@ -95,7 +95,7 @@ fn tables_as_people_save_them() {
 fn bad_files_are_refused_with_the_cause() {
     let bytes = |name: &str| std::fs::read(fixture("embeddings").join(name)).unwrap();
     let cut = |name: &str| bytes(name)[..bytes(name).len() - 9].to_vec();
-    let cases: [(Vec<u8>, &str); 15] = [
+    let cases: [(Vec<u8>, &str); _] = [
         (Vec::new(), "no embeddings"),
         (b">a\nMKT\n".into(), "FASTA"),
         (b"a,1.5,2\nb,1.5\n".into(), "line 2: column 3 has no value"),
