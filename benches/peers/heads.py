@@ -69,7 +69,7 @@ def linear(bench: Bench, job: str, embedders: list[str | Path], count: int, labe
         with threadpool_limits(1):
             peer(clock)
 
-    peers = {"scikit-learn": peer} | ({"scikit-learn, one thread": on_one_thread} if label != "fold" and threads() > 1 else {})
+    peers = {"scikit-learn": peer} | ({"scikit-learn, one thread": on_one_thread} if threads() > 1 else {})
     bench.row(job, peers, [["train", table, *options, "-o", bench.scratch / "model"]], ours)
 
 
