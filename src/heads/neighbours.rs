@@ -51,17 +51,17 @@ impl Neighbours {
         let chunk = |rows: &[f32]| {
             let (height, width) = (rows.len() / x.cols(), x.cols());
             let similarities = &mut all[..height * count];
+            let (asked, known) = (MatRef::new(rows, height, width), self.0.matrix());
             if height == 1 && precision == Precision::Fast {
-                // Rounding the training rows would take longer than reading them where they lie.
-                let known = self.0.par_chunks(width).with_min_len(rows_per_task(width));
-                similarities
-                    .par_iter_mut()
-                    .zip(known)
-                    .for_each(|(own, known)| *own = dot(rows, known) as f32);
+                // As a column, so that the training rows are read where they lie, and not rounded.
+                precision.multiply(known, asked.t(), MatMut::new(similarities, count, 1), Epilogue::store());
             } else {
-                let (rows, out) =
-                    (MatRef::new(rows, height, width), MatMut::new(similarities, height, count));
-                precision.multiply(rows, self.0.matrix().t(), out, Epilogue::store());
+                precision.multiply(
+                    asked,
+                    known.t(),
+                    MatMut::new(similarities, height, count),
+                    Epilogue::store(),
+                );
             }
             rows.par_chunks(width)
                 .zip(similarities.par_chunks(count))

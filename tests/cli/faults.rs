@@ -69,12 +69,7 @@ fn a_kill_leaves_the_older_output_or_a_whole_new_one() {
     for_each_job(|folder, job, output, expected, time| {
         let mut random = seeded(job.len() as u64);
         for _ in 0..4 {
-            let mut child = folder
-                .process("", job)
-                .env("PROTLENS_CHECKPOINT_SECONDS", "0")
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap();
+            let mut child = folder.start_to_kill(job);
             std::thread::sleep(time.mul_f64(random.random()));
             child.kill().and_then(|()| child.wait()).unwrap();
             assert!([b"older", expected].contains(&&*folder.bytes(output)), "{job}");

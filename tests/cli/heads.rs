@@ -1,7 +1,5 @@
 //! The neural heads, through `train`, `predict` and `eval`.
 
-use std::process::Stdio;
-
 use crate::train::with_data;
 use crate::{Folder, rows};
 
@@ -75,12 +73,7 @@ fn a_killed_run_resumes_to_the_same_model() {
         with_data(),
         "train data.faa --valid data.faa -e model@1 --head mlp --width 128 --epochs 1500 -q -o m",
     );
-    let mut child = folder
-        .process("", arguments)
-        .env("PROTLENS_CHECKPOINT_SECONDS", "0")
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut child = folder.start_to_kill(arguments);
     while checkpoints(&folder) == 0 && child.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }

@@ -69,6 +69,12 @@ impl Folder {
         command
     }
 
+    /// Starts a run that saves a checkpoint whenever it can.
+    fn start_to_kill(&self, arguments: &str) -> std::process::Child {
+        let mut process = self.process("", arguments);
+        process.env("PROTLENS_CHECKPOINT_SECONDS", "0").stderr(std::process::Stdio::null()).spawn().unwrap()
+    }
+
     fn command(&self, arguments: &str) -> Command {
         self.process("", arguments).into()
     }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::{EmbeddingFile, Format, Provenance, npy};
 use crate::error::ensure;
 use crate::ids::Tally;
+use crate::io::draft::resolve;
 use crate::io::{InFile, format_extension};
 use crate::linalg::{Origin, Source, columns};
 use crate::tensor::{MatMut, Tensor};
@@ -28,8 +29,8 @@ fn has_known_extension(path: &Path) -> bool {
 
 /// Whether a file at `path` would be among those of `source`.
 pub(super) fn would_join(path: &Path, source: &Path) -> bool {
-    let folder = std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok());
-    has_known_extension(path) && folder.is_some() && folder == source.canonicalize().ok()
+    let (Ok(file), Ok(folder)) = (resolve(path), resolve(source)) else { return false };
+    has_known_extension(path) && file.parent() == Some(&folder)
 }
 
 /// The files that `source` names: a file, a folder of them, or several joined by commas. A folder's are in
