@@ -103,8 +103,8 @@ impl Summary {
     }
 }
 
-/// Predicts one `shard` of the proteins of the FASTA files `inputs`, writes the results in their order, and finishes the outputs.
-/// With several inputs, each result names its own.
+/// Predicts one `shard` of the proteins of the FASTA files `inputs`, writes the results in their order, and finishes
+/// the outputs. With several inputs, each result names its own.
 ///
 /// # Errors
 /// Those of the inputs, the predictor, the outputs and `progress`. No output file appears then.
